@@ -1,0 +1,58 @@
+"""Which frequencies a quantum circuit learns, how fast and how robustly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from specsweep.errors import InputError, RunError
+from specsweep.version import __version__
+
+if TYPE_CHECKING:
+    from specsweep import plot
+    from specsweep.analysis.convergence import convergence
+    from specsweep.jobs.job import Job
+    from specsweep.settings import Settings
+    from specsweep.store.results import Results, load
+    from specsweep.store.run import Run
+    from specsweep.sweep.driver import run, train
+    from specsweep.sweep.planning import plan
+
+# Each name is imported on first use, so that a command loads only what it needs.
+_HOMES = {
+    "Job": "jobs.job",
+    "Results": "store.results",
+    "Run": "store.run",
+    "Settings": "settings",
+    "convergence": "analysis.convergence",
+    "load": "store.results",
+    "plan": "sweep.planning",
+    "run": "sweep.driver",
+    "train": "sweep.driver",
+}
+
+__all__ = [
+    "InputError",
+    "Job",
+    "Results",
+    "Run",
+    "RunError",
+    "Settings",
+    "__version__",
+    "convergence",
+    "load",
+    "plan",
+    "plot",
+    "run",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("specsweep.plot")
+    if name in _HOMES:
+        return getattr(import_module(f"specsweep.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'specsweep' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

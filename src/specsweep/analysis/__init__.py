@@ -1,0 +1,1 @@
+"""Statistics over result folders. Nothing here simulates a circuit."""

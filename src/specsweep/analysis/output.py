@@ -1,0 +1,95 @@
+"""Write tables as aligned text, CSV, Parquet, Markdown or LaTeX."""
+
+import io
+import os
+import re
+import uuid
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from specsweep.analysis.views import View
+from specsweep.errors import InputError
+
+_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+    "[": "{[}",  # after \\, a bracket would start a length
+    "*": "{*}",
+}
+
+
+def _lines(view: View, escape: Callable[[str], str]) -> list[list[str]]:
+    """The header and the rows, padded into columns."""
+    cells = [list(map(escape, row)) for row in (view.rows[0], *(r.values() for r in view.rows))]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    return [[cell.rjust(width) for cell, width in zip(row, widths, strict=True)] for row in cells]
+
+
+def plain_text(view: View) -> str:
+    return "\n".join([*("  ".join(line) for line in _lines(view, str)), "", *view.notes])
+
+
+def _markdown(view: View) -> bytes:
+    def escape(text: str) -> str:
+        return re.sub(r"([\\|*`<]|\](?=\())", r"\\\1", text)
+
+    header, *rows = _lines(view, escape)
+    rule = ["-" * (len(cell) - 1) + ":" for cell in header]
+    table = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *rows))
+    return ("\n\n".join([table, *map(escape, view.notes)]) + "\n").encode()
+
+
+def _latex(view: View) -> bytes:
+    header, *rows = (
+        " & ".join(line) + r" \\"
+        for line in _lines(view, lambda text: text.translate(str.maketrans(_LATEX)))
+    )
+    opening = rf"\begin{{tabular}}{{{'r' * len(view.rows[0])}}}"
+    lines = [opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+    return ("\n".join([*(f"% {note}" for note in view.notes), *lines]) + "\n").encode()
+
+
+def _csv(view: View) -> bytes:
+    lists = "[" + cs.list().cast(pl.List(pl.String)).list.join(", ") + "]"
+    flat = view.data.with_columns(lists.name.keep())
+    # A spreadsheet would run text that starts like a formula.
+    return flat.with_columns(cs.string().str.replace(r"^[=+\-@\t\r]", "'$0")).write_csv().encode()
+
+
+def _parquet(view: View) -> bytes:
+    buffer = io.BytesIO()
+    view.data.write_parquet(buffer)
+    return buffer.getvalue()
+
+
+TABLE_FORMATS = {".csv": _csv, ".parquet": _parquet, ".md": _markdown, ".tex": _latex}
+
+
+def checked_suffix(path: Path, formats: Collection[str]) -> str:
+    if path.suffix.lower() not in formats:
+        raise InputError(f"{path}: the name must end in one of {', '.join(formats)}")
+    return path.suffix.lower()
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Replace a file in one step, so that a failed write loses nothing."""
+    partial = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(content)
+        partial.replace(path)
+    except OSError as error:
+        if os.path.lexists(partial):
+            partial.unlink()
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def save_table(view: View, path: Path) -> None:
+    write_file(path, TABLE_FORMATS[checked_suffix(path, TABLE_FORMATS)](view))

@@ -1,0 +1,151 @@
+"""Choose runs and group them. Only seeds are pooled: a group is one design."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from specsweep import values
+from specsweep.circuits.encodings import ENCODINGS
+from specsweep.circuits.entanglement import LAYOUTS
+from specsweep.errors import InputError, Problem, suggestion
+from specsweep.settings import DERIVED, READERS, SEEDS, Settings
+from specsweep.store import layout
+from specsweep.store.records import TRAINING
+from specsweep.store.results import Results, load
+
+Source: TypeAlias = Results | str | os.PathLike[str]
+By: TypeAlias = str | Sequence[str] | None
+Where: TypeAlias = Mapping[str, Any] | None
+"""Settings and the value to keep, or a list of values."""
+
+DESIGN_KEYS = [key for key in READERS if key not in SEEDS]
+_OTHER_FILTERS = ("run_id", "design_id", "engine_used")
+_NAME_ORDER = {name: rank for rank, name in enumerate([*ENCODINGS, *LAYOUTS])}
+
+
+class Selection:
+    """`keys` are the settings that tell the chosen designs apart, those in `by` first."""
+
+    def __init__(self, source: Source, by: By = None, where: Where = None) -> None:
+        self.results = source if isinstance(source, Results) else load(source)
+        self.runs, self.failures = self.results.runs, self.results.failures
+        for key, wanted in (where or {}).items():
+            self._keep(key.lower(), wanted)
+        if self.runs.is_empty():
+            raise InputError(
+                f"{self.results.location} has no finished run{' that matches' * bool(where)} "
+                f"({len(self.failures):,} failed); `specsweep status` says more"
+            )
+        columns = ["design_id", *DESIGN_KEYS, "settings"]
+        both = pl.concat([self.runs.select(columns), self.failures.select(columns)])
+        self._designs = both.unique("design_id")
+        first = list(dict.fromkeys(_read_by(by)))
+        self.keys = first + [key for key in self._telling_keys() if key not in first]
+
+    def _keep(self, key: str, wanted: Any) -> None:
+        cells, before = _read_filter(key, wanted), self.runs
+        self.runs, self.failures = (
+            frame.filter(pl.col(key).is_in(cells)) if key in frame.columns else frame.clear()
+            for frame in (self.runs, self.failures)
+        )
+        if len(before) and self.runs.is_empty() and self.failures.is_empty():
+            present = ", ".join(map(values.as_text, before[key].unique().sort().head(12)))
+            asked = " or ".join(map(values.as_text, cells[:5]))
+            raise InputError(f"no run has {key}={asked}; the values here are {present}")
+
+    def _telling_keys(self) -> list[str]:
+        designs = self._designs
+        keys = [key for key in DESIGN_KEYS if designs[key].n_unique() > 1]
+        for key in reversed(keys.copy()):
+            others = [other for other in keys if other != key]
+            if others and designs.n_unique(others) == len(designs) and self._only_follows(key):
+                keys = others
+        return keys
+
+    def _only_follows(self, key: str) -> bool:
+        """Whether a setting varies only by having no effect, or as a derived default."""
+        if key in DERIVED:
+            return not any(key in settings.departures for settings in self.settings.values())
+        return self._designs[key].drop_nulls().n_unique() == 1
+
+    @cached_property
+    def settings(self) -> dict[str, Settings]:
+        """One run's settings for each design."""
+        rows = self._designs.select("design_id", "settings").iter_rows()
+        return {design_id: Settings.from_json(text) for design_id, text in rows}
+
+    @cached_property
+    def designs(self) -> pl.DataFrame:
+        """`design_id` and the keys, one row a design, in display order."""
+        designs = self._designs.select("design_id", *self.keys)
+        rows = designs.rows()
+        return designs[sorted(range(len(rows)), key=lambda i: list(map(sort_key, rows[i][1:])))]
+
+    @cached_property
+    def common(self) -> dict[str, Any]:
+        """The settings that all chosen designs share."""
+        shared = {key: self._designs[key].drop_nulls().unique() for key in DESIGN_KEYS}
+        return {
+            k: cells[0] for k, cells in shared.items() if len(cells) == 1 and k not in self.keys
+        }
+
+    @property
+    def run_ids(self) -> list[str]:
+        return self.runs["run_id"].to_list()
+
+    def labelled(self, table: pl.DataFrame, stage: str = TRAINING) -> pl.DataFrame:
+        """Put the keys before a table's rows, and each design's count of failures after them.
+
+        A design without rows, since all its runs failed, keeps one row that says so.
+        """
+        failed = (
+            self.failures.filter(pl.col("stage").is_in([TRAINING, stage]))
+            .group_by("design_id")
+            .agg(failed=pl.col("run_id").n_unique().cast(pl.Int64))
+        )
+        joined = self.designs.join(table, "design_id", "left", maintain_order="left_right")
+        joined = joined.join(failed, "design_id", "left", maintain_order="left")
+        counts = [name for name in ("runs", "failed") if name in joined.columns]
+        return joined.with_columns(pl.col(counts).fill_null(0)).select(
+            pl.exclude("design_id"), "design_id"
+        )
+
+
+def sort_key(cell: Any) -> tuple[Any, ...]:
+    """Numbers as numbers, also inside lists, and names in the order of the manual."""
+    if cell is None:
+        return (2,)
+    if not isinstance(cell, str):
+        return (0, cell)
+    numbers = [float(n) for n in re.findall(r"-?\d+\.?\d*(?:e[+-]?\d+)?", cell)]
+    return (1, _NAME_ORDER.get(cell, len(_NAME_ORDER)), re.sub(r"[-\d.,\s]", "", cell), numbers)
+
+
+def _read_by(by: By) -> Iterator[str]:
+    for key in (key.strip().lower() for key in ([by] if isinstance(by, str) else by or ())):
+        if key in SEEDS:
+            raise InputError(f"by {key}: seeds are always pooled; keep one with where {key}=0")
+        if key not in DESIGN_KEYS:
+            raise InputError(f"by {key}: unknown setting; {suggestion(key, DESIGN_KEYS)}")
+        yield key
+
+
+def _read_filter(key: str, wanted: Any) -> list[Any]:
+    """The cells that match one value, or any of a list of values."""
+    if key in _OTHER_FILTERS:
+        return [str(each) for each in (wanted if values.is_list(wanted) else [wanted])]
+    if key not in READERS:
+        raise InputError(f"where {key}: unknown setting; {suggestion(key, READERS)}")
+    try:
+        try:
+            return [layout.cell(key, READERS[key](wanted))]
+        except ValueError:
+            if not values.is_list(wanted):
+                raise
+        return [layout.cell(key, READERS[key](each)) for each in wanted]
+    except ValueError as error:
+        raise InputError(Problem(str(error), f"where {key}")) from None

@@ -1,0 +1,29 @@
+"""Named entanglement layouts: the (control, target) pairs of one block on n qubits."""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import TypeAlias
+
+Pairs: TypeAlias = Sequence[tuple[int, int]]
+
+
+def _ladder(n: int, block: int) -> list[tuple[int, int]]:
+    return [(qubit, qubit + 1) for qubit in range(n - 1)]
+
+
+LAYOUTS: dict[str, Callable[[int, int], Pairs]] = {
+    "none": lambda n, block: [],
+    "ladder": _ladder,
+    "ring": lambda n, block: _ladder(n, block) + [(n - 1, 0)] * (n > 2),
+    "cascade": lambda n, block: [(block % (n - 1), block % (n - 1) + 1)],
+    "cascade_looped": lambda n, block: [(block % n, (block + 1) % n)],
+    "all_to_all": lambda n, block: list(combinations(range(n), 2)),
+}
+
+ENTANGLERS = {"cnot": "CNOT", "cz": "CZ"}
+
+
+def entangled_pairs(layout: str | Pairs, n_qubits: int, block: int) -> Pairs:
+    if n_qubits == 1:
+        return []
+    return LAYOUTS[layout](n_qubits, block) if isinstance(layout, str) else layout

@@ -1,0 +1,112 @@
+"""The one description of a circuit: f(θ, x) = ⟨0| U(θ, x)† O U(θ, x) |0⟩.
+
+U is a list of Clifford gates and (controlled) Pauli rotations, and O a weighted sum of Pauli
+words. Gates follow PennyLane's conventions, and qubit 0 is the most significant bit.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+ABSENT = -1
+"""The index of a factor that a monomial lacks. It picks the 1 appended to θ or to x."""
+
+
+class Monomial(NamedTuple):
+    """coefficient · θ[parameter] · x[feature]"""
+
+    coefficient: float
+    parameter: int = ABSENT
+    feature: int = ABSENT
+
+
+Angle: TypeAlias = tuple[Monomial, ...]
+"""A sum of monomials: a + b·θ + c·x + θᵀDx. Adding the tuples adds the angles."""
+
+
+def constant(value: float) -> Angle:
+    return (Monomial(value),)
+
+
+def scaled(angle: Angle, factor: float) -> Angle:
+    return tuple(Monomial(c * factor, parameter, feature) for c, parameter, feature in angle)
+
+
+def reads_input(angle: Angle) -> bool:
+    return any(term.feature != ABSENT for term in angle)
+
+
+def is_trainable(angle: Angle) -> bool:
+    return any(term.parameter != ABSENT for term in angle)
+
+
+class Clifford(NamedTuple):
+    """Hadamard, S, SX, PauliX, PauliY, PauliZ, CNOT, CY, CZ or SWAP."""
+
+    name: str
+    qubits: tuple[int, ...]
+
+
+class Rotation(NamedTuple):
+    """exp(−i · angle · P / 2) where every control is 1. P has one letter of `word` a target."""
+
+    word: str
+    targets: tuple[int, ...]
+    angle: Angle
+    controls: tuple[int, ...] = ()
+
+    @property
+    def qubits(self) -> tuple[int, ...]:
+        return self.controls + self.targets
+
+
+Gate: TypeAlias = Clifford | Rotation
+
+
+class PauliTerm(NamedTuple):
+    """weight · P, one summand of the observable."""
+
+    weight: float
+    word: str
+    qubits: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Circuit:
+    n_qubits: int
+    n_parameters: int
+    gates: tuple[Gate, ...]
+    observable: tuple[PauliTerm, ...]
+    n_features: int = 1
+
+    @cached_property
+    def rotations(self) -> tuple[Rotation, ...]:
+        return tuple(gate for gate in self.gates if isinstance(gate, Rotation))
+
+    @property
+    def output_bound(self) -> float:
+        """|f| never exceeds this."""
+        return sum(abs(term.weight) for term in self.observable)
+
+    @cached_property
+    def light_cone(self) -> "Circuit":
+        """The same function, from only the gates and qubits that the observable can feel."""
+        felt = {qubit for term in self.observable for qubit in term.qubits}
+        kept: list[Gate] = []
+        for gate in reversed(self.gates):
+            if not felt.isdisjoint(gate.qubits):
+                felt.update(gate.qubits)
+                kept.append(gate)
+        position = {qubit: index for index, qubit in enumerate(sorted(felt))}
+
+        def moved(qubits: tuple[int, ...]) -> tuple[int, ...]:
+            return tuple(position[qubit] for qubit in qubits)
+
+        gates = tuple(
+            Clifford(gate.name, moved(gate.qubits))
+            if isinstance(gate, Clifford)
+            else Rotation(gate.word, moved(gate.targets), gate.angle, moved(gate.controls))
+            for gate in reversed(kept)
+        )
+        observable = tuple(term._replace(qubits=moved(term.qubits)) for term in self.observable)
+        return Circuit(max(len(felt), 1), self.n_parameters, gates, observable, self.n_features)

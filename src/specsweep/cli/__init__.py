@@ -1,0 +1,50 @@
+"""The `specsweep` command: parse, call the library, print. Commands import what they need."""
+
+import sys
+
+import typer
+
+from specsweep.cli import reading, running
+from specsweep.errors import InputError
+from specsweep.version import __version__
+
+app = typer.Typer(
+    help="Which frequencies a quantum circuit learns, how fast and how robustly.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    running.plan,
+    running.run,
+    reading.status,
+    reading.show,
+    reading.table,
+    reading.plot,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"specsweep {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Print the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="specsweep")
+    except InputError as error:
+        for line in str(error).splitlines():
+            running.say(f"error: {line}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,147 @@
+"""The commands that read a result folder."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from specsweep.cli.running import say
+from specsweep.errors import InputError, suggestion
+
+Directory = Annotated[str, typer.Argument(metavar="DIR", help="A result folder.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="Keep runs with this setting; KEY=A,B keeps either."),
+]
+By = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY", help="Order groups by this setting first. Only seeds are pooled."),
+]
+Tolerance = Annotated[
+    float | None,
+    typer.Option(metavar="T", help="Relative error that counts as learnt.  [default: 0.2]"),
+]
+Hold = Annotated[
+    str | None, typer.Option(metavar="EPOCHS|end", help="How long it must hold.  [default: 100]")
+]
+Criterion = Annotated[
+    str | None,
+    typer.Option(metavar="complex|amplitude", help="Whether phase counts.  [default: complex]"),
+]
+_MOST_FAILURES = 20
+
+
+def _choice(name: str, kind: str, choices: Any) -> str:
+    if name.lower() not in choices:
+        raise InputError(f"unknown {kind} {name!r}; {suggestion(name, choices)}")
+    return name.lower()
+
+
+def _grouping(by: list[str] | None, where: list[str] | None) -> dict[str, Any]:
+    from specsweep.jobs.job import read_items
+
+    wanted: dict[str, Any] = {}
+    for word in where or ():
+        written, _, text = word.partition("=")
+        if not ((key := written.strip().lower()) and text.strip()):
+            raise InputError(f"--where needs key=value, got {word!r}")
+        if key in wanted:
+            raise InputError(f"--where {key} is given twice; write {key}=a,b to keep either")
+        wanted[key] = read_items(key, text)
+        if len(wanted[key]) == 1:
+            wanted[key] = wanted[key][0]
+    return {"by": [key for keys in by or () for key in keys.split(",")], "where": wanted}
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def status(
+    directory: Directory,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Count the runs done, to do and failed, and say why those failed."""
+    from specsweep.store.results import load
+
+    found = load(directory).status()
+    if as_json:
+        print(json.dumps(found, indent=2))
+        return
+    counts = "{done:,} done, {to_do:,} to do, {failed:,} failed"
+    say(f"{directory}: {counts.format(**found)}")
+    for job in found["jobs"]:
+        say(f"  job {job['name']} ({job['file']}): {counts.format(**job)}")
+    for failure in found["failures"][:_MOST_FAILURES]:
+        say("failed: {run_id} in {stage}: {reason}".format(**failure))
+    if (more := len(found["failures"]) - _MOST_FAILURES) > 0:
+        say(f"... and {more:,} more failures; --json lists all")
+    for path in found["damaged"]:
+        say(f"damaged: {path}; running its job again redoes it")
+    if found["outdated"]:
+        say(f"{found['outdated']:,} runs predate a fix that changes numbers; `run` redoes them")
+
+
+def show(
+    directory: Directory,
+    prefix: Annotated[str, typer.Argument(metavar="RUN_ID_PREFIX", help="The start of a run id.")],
+) -> None:
+    """Print one run: its settings, provenance, circuit and any error."""
+    from specsweep.cli.showing import describe
+    from specsweep.store.results import load
+
+    say(describe(load(directory), prefix))
+
+
+def table(
+    directory: Directory,
+    name: Annotated[
+        str, typer.Argument(metavar="[TABLE]", help="convergence or runs.")
+    ] = "convergence",
+    where: Where = None,
+    by: By = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help=".csv .parquet .md .tex")
+    ] = None,
+    tolerance: Tolerance = None,
+    hold: Hold = None,
+    criterion: Criterion = None,
+) -> None:
+    """Print or save a table."""
+    from specsweep.analysis.convergence import Rule
+    from specsweep.analysis.output import TABLE_FORMATS, checked_suffix, plain_text, save_table
+    from specsweep.analysis.selection import Selection
+    from specsweep.analysis.views import VIEWS, Options, view
+
+    name = _choice(name, "table", VIEWS)
+    if output:
+        checked_suffix(output, TABLE_FORMATS)
+    options = Options(Rule(**_given(tolerance=tolerance, hold=hold, criterion=criterion)))
+    made = view(name, Selection(directory, **_grouping(by, where)), options)
+    if output:
+        save_table(made, output)
+        say(f"Wrote {output}. {made.notes[-1]}", sys.stderr)
+    else:
+        say(plain_text(made))
+
+
+def plot(
+    directory: Directory,
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="dynamics.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help=".png .svg .pdf .html")
+    ],
+    where: Where = None,
+    by: By = None,
+) -> None:
+    """Save a chart."""
+    from specsweep.analysis.output import checked_suffix
+    from specsweep.plot import KINDS, save
+    from specsweep.plot.files import CHART_FORMATS
+
+    draw = KINDS[_choice(kind, "chart", KINDS)]
+    checked_suffix(output, CHART_FORMATS)
+    save(draw(directory, **_grouping(by, where)), output)
+    say(f"Wrote {output}", sys.stderr)

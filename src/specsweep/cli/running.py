@@ -1,0 +1,113 @@
+"""`plan` and `run`."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+import typer
+
+JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A job file (YAML).")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[KEY=VALUE]...",
+        help="epochs=100 fixes a setting, init_std=0.1,1 makes it an axis, "
+        "frequencies=[1,9] is one value, seeds=20 sets the seeds.",
+    ),
+]
+Out = Annotated[
+    str | None, typer.Option(metavar="DIR", help="Result folder.  [default: results/<job name>]")
+]
+_MOST_LISTED = 12
+
+
+def say(text: str, file: TextIO | None = None) -> None:
+    """Print text that may come from a file, without letting it steer the terminal."""
+    print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda m: ascii(m[0])[1:-1], text), file=file)
+
+
+def _planned(job: Path, overrides: list[str] | None, out: str | None, retry: bool = False) -> Any:
+    from specsweep.jobs.job import Job
+    from specsweep.sweep import planning
+
+    return planning.plan(Job.load(job, overrides or ()), out, retry_failed=retry)
+
+
+def plan(job: JobFile, overrides: Overrides = None, out: Out = None) -> None:
+    """Say what `run` would do: axes, runs done and to do, disk, warnings. Writes nothing."""
+    from rich.filesize import decimal
+
+    from specsweep.values import as_text
+
+    planned = _planned(job, overrides, out)
+    say(": ".join(filter(None, [planned.job.name, planned.job.description.strip()])))
+    for key, value in planned.job.fixed.items():
+        say(f"  fixed    {key} = {as_text(value)}")
+    for key, values in planned.job.axes.items():
+        listed = ", ".join(map(as_text, values[:_MOST_LISTED]))
+        say(f"  axis     {key} ({len(values):,}): {listed}{', ...' * (len(values) > _MOST_LISTED)}")
+    for request in planned.job.requests:
+        say(f"  measure  {request.name} {request.options}")
+    done, to_do, failed = planned.tally
+    say(f"{len(planned.job):,} runs: {done:,} done, {to_do:,} to do, {failed:,} failed")
+    say(f"results: {planned.inventory.folder.name}")
+    say(f"disk: about {decimal(planned.disk_bytes)} more")
+    say(f"memory: about {decimal(planned.memory_bytes)} a run, beside the libraries")
+    for warning in planned.warnings:
+        say(f"warning: {warning}")
+
+
+def run(
+    job: JobFile,
+    overrides: Overrides = None,
+    out: Out = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Runs at a time.  [default: one a core]")
+    ] = None,
+    address: Annotated[
+        str | None, typer.Option(help="Join this Ray cluster, not a private one.")
+    ] = None,
+    serial: Annotated[
+        bool, typer.Option("--serial", help="Work in this process, with no Ray, for a debugger.")
+    ] = False,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Try the failed runs again.")
+    ] = False,
+) -> None:
+    """Train the job's missing runs and print convergence times.
+
+    The same command starts, resumes and extends a sweep.
+    """
+    planned = _planned(job, overrides, out, retry_failed)
+    from specsweep.sweep.driver import carry_out
+
+    folder = shlex.quote(planned.inventory.folder.name)
+    try:
+        results = carry_out(planned, workers=workers, address=address, serial=serial)
+    except (KeyboardInterrupt, SystemExit):
+        say(f"Stopped. Finished runs are safe in {folder}; the same command goes on.", sys.stderr)
+        raise
+    _print_convergence(results, planned.record.run_ids)
+    _, to_do, failed = results.inventory.tally([planned.record])
+    if to_do or failed:
+        advice = f"`specsweep status {folder}` says why, and --retry-failed tries again"
+        say(f"{failed:,} of this job's runs failed and {to_do:,} are missing; {advice}", sys.stderr)
+        raise typer.Exit(1)
+
+
+def _print_convergence(results: Any, run_ids: list[str]) -> None:
+    from specsweep.analysis.output import plain_text
+    from specsweep.analysis.selection import Selection
+    from specsweep.analysis.views import Options, view
+
+    if results.inventory.damaged:
+        for path in results.inventory.damaged:
+            say(f"warning: no table, as {path} is damaged; run its job again", sys.stderr)
+    elif not results.inventory.finished.keys().isdisjoint(run_ids):
+        say(
+            plain_text(
+                view("convergence", Selection(results, where={"run_id": run_ids}), Options())
+            )
+        )

@@ -1,0 +1,56 @@
+"""The vectorised CPU engine: a Numba kernel with data points in the SIMD lanes."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+import numpy as np
+from filelock import FileLock
+
+from specsweep.arrays import Floats
+from specsweep.circuits.gates import Circuit
+from specsweep.circuits.lowering import lower
+from specsweep.engines import Function
+from specsweep.engines.numba.kernel import Scratch, evaluate
+from specsweep.engines.numba.packing import pack
+
+_NOTHING = np.empty(0)
+
+
+@cache
+def _entry_point(signature: tuple[Any, ...]) -> Any:
+    """The kernel for fixed types, which spares each call the typing of some twenty arrays."""
+    dispatcher: Any = evaluate
+    # Processes that compile at once can pair one's cache index with the other's code.
+    with FileLock(Path(dispatcher.stats.cache_path, "compile.lock")):
+        return dispatcher.compile(signature)
+
+
+@cache
+def _compiled(function: Any) -> Any:
+    return numba.njit(function, cache=True, error_model="numpy")
+
+
+class Simulator:
+    def __init__(self, circuit: Circuit, precision: str) -> None:
+        packed = pack(lower(circuit.light_cone), circuit.n_features)
+        self._program = packed, Scratch.allocate(packed, circuit.n_features, precision)
+        vector, matrix = numba.float64[::1], numba.float64[:, ::1]
+        signature = (*map(numba.typeof, self._program), vector, matrix, *[vector] * 4)
+        self._evaluate = _entry_point(signature)
+
+    def outputs(self, parameters: Floats, points: Floats) -> Floats:
+        outputs = np.empty(len(points))
+        self._evaluate(*self._program, parameters, points, _NOTHING, _NOTHING, outputs, _NOTHING)
+        return outputs
+
+    def gradient(
+        self, parameters: Floats, points: Floats, slope: Floats, offset: Floats
+    ) -> tuple[Floats, Floats]:
+        outputs, gradient = np.empty(len(points)), np.zeros(len(parameters))
+        self._evaluate(*self._program, parameters, points, slope, offset, outputs, gradient)
+        return outputs, gradient
+
+    def compile(self, function: Function) -> Function:
+        return cast(Function, _compiled(function))

@@ -1,0 +1,44 @@
+"""The two ways in which work goes wrong: bad input, and a run that fails."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing to mend. `related` names other keys that share the blame."""
+
+    message: str
+    key: str | None = None
+    place: str | None = None
+    related: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.place, self.key, self.message) if part)
+
+
+class InputError(ValueError):
+    """The input cannot be used. Lists every problem found, each with its remedy."""
+
+    def __init__(self, *problems: Problem | str) -> None:
+        found = (Problem(each) if isinstance(each, str) else each for each in problems)
+        self.problems = tuple(dict.fromkeys(found))
+        super().__init__(*self.problems)
+
+    def __str__(self) -> str:
+        lines = [str(problem) for problem in self.problems[:20]]
+        if len(self.problems) > 20:
+            lines.append(f"... and {len(self.problems) - 20} more")
+        return "\n".join(lines)
+
+
+class RunError(RuntimeError):
+    """A run produced numbers that cannot be trusted."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """Point to the nearest valid name, or list them all."""
+    names = list(choices)
+    nearest = difflib.get_close_matches(word.lower(), names, n=1)
+    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"

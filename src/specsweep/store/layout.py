@@ -1,0 +1,60 @@
+"""File names, and the columns of the `runs` table."""
+
+from dataclasses import fields
+from typing import Any
+
+from specsweep import values
+from specsweep.settings import Settings
+
+TRAJECTORIES = ("spectra", "losses", "fits")
+LIBRARIES = ("numpy", "numba", "pennylane", "pennylane_lightning", "pyarrow", "ray")
+
+# A setting that can be a name or a list is text, so that all files share one schema.
+SETTING_COLUMNS: dict[str, Any] = {
+    field.name: field.type if field.type in (int, float, bool) else str
+    for field in fields(Settings)
+}
+
+RUN_COLUMNS: dict[str, Any] = {
+    "run_id": str,
+    "design_id": str,
+    **SETTING_COLUMNS,
+    "train_loss": float,
+    "test_loss": float,
+    "target_power": float,
+    "seconds": float,
+    "engine_used": str,
+    "lightning_error": float,
+    "target_frequencies": list,
+    "target_amplitudes": list,
+    "target_phases": list,
+    "initial_parameters": list,
+    "final_parameters": list,
+    "first_moment": list,
+    "second_moment": list,
+    "settings": str,
+    "lineage_id": str,
+    "format_version": int,
+    "numerics_version": int,
+    **{f"{table}_bytes": int for table in TRAJECTORIES},
+    **{f"{name}_version": str for name in ("specsweep", "python", *LIBRARIES)},
+}
+
+
+def table_file(table: str, stem: str) -> str:
+    return f"{table}/{stem}.parquet"
+
+
+def cell(key: str, value: Any) -> Any:
+    """A setting's value as its column holds it."""
+    return values.as_text(value) if value is not None and SETTING_COLUMNS[key] is str else value
+
+
+def settings_row(settings: Settings) -> dict[str, Any]:
+    cells = {key: cell(key, value) for key, value in settings.record.items()}
+    return {"run_id": settings.run_id, "design_id": settings.design_id, **cells}
+
+
+def lineage_id(settings: Settings) -> str:
+    """Shared by runs that differ only in `epochs`, so that a longer can continue a shorter."""
+    return values.digest(["lineage", settings.departures | {"epochs": None}])

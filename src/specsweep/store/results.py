@@ -1,0 +1,153 @@
+"""A result folder as Polars frames."""
+
+import os
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from specsweep.errors import InputError, suggestion
+from specsweep.settings import Settings
+from specsweep.store import layout
+from specsweep.store.folder import Folder
+from specsweep.store.inventory import Inventory, Tally, existing_inventory
+from specsweep.store.run import Run
+from specsweep.store.scanning import Query, damage_error, read_sound, scan
+
+_POLARS_TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
+_RUN_SCHEMA = pl.Schema(
+    {key: _POLARS_TYPES.get(kind, pl.List(pl.Float64)) for key, kind in layout.RUN_COLUMNS.items()}
+)
+_FILES_PER_QUERY = 200
+
+
+class Results:
+    """The runs that were finished when the folder was loaded."""
+
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory, self._folder = inventory, inventory.folder
+        self.location = inventory.folder.name
+
+    def check_whole(self) -> None:
+        """A damaged run is an error, never a silent gap in a table."""
+        if self.inventory.damaged:
+            raise damage_error(self._folder, self.inventory.damaged)
+
+    def _paths(self, table: str, run_ids: Collection[str] | None = None) -> list[str]:
+        self.check_whole()
+        finished, measured = self.inventory.finished, self.inventory.measured
+        tables = ("runs", *layout.TRAJECTORIES, *measured)
+        if table not in tables:
+            raise InputError(f"there is no table {table!r}; {suggestion(table, tables)}")
+        wanted = finished.keys() & (finished if run_ids is None else set(run_ids))
+        stems = (stem for stem in measured.get(table, wanted) if stem.split(".")[0] in wanted)
+        return [layout.table_file(table, stem) for stem in sorted(stems)]
+
+    def has(self, table: str, run_ids: Collection[str] | None = None) -> bool:
+        return bool(self._paths(table, run_ids))
+
+    def _required_paths(self, table: str, run_ids: Collection[str] | None) -> list[str]:
+        if paths := self._paths(table, run_ids):
+            return paths
+        if table in self.inventory.measured and self.inventory.finished:
+            raise InputError(
+                f"{self.location} has no {table} for these runs; add `{table}: {{}}` under measure "
+                "in the job and run it again, which retrains nothing"
+            )
+        raise InputError(f"{self.location} has no finished run; `specsweep status` says why")
+
+    def scan(self, table: str, run_ids: Collection[str] | None = None) -> pl.LazyFrame:
+        """Any table by name, such as "spectra" or a measurement's, for all runs or some."""
+        return scan(self._folder, self._required_paths(table, run_ids))
+
+    def collect(
+        self, table: str, query: Query, run_ids: Collection[str] | None = None
+    ) -> pl.DataFrame:
+        """Apply a query to a few whole files at a time, in bounded memory, and stack the parts."""
+        paths, parts = self._required_paths(table, run_ids), []
+        for start in range(0, len(paths), _FILES_PER_QUERY):
+            read, damaged = read_sound(self._folder, paths[start:][:_FILES_PER_QUERY], query)
+            if damaged:
+                raise damage_error(self._folder, damaged)
+            parts += read
+        return pl.concat(parts)
+
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        if not self.has("runs"):
+            return pl.DataFrame(schema=_RUN_SCHEMA)
+        return self.collect("runs", lambda runs: runs)
+
+    @property
+    def spectra(self) -> pl.LazyFrame:
+        return self.scan("spectra")
+
+    @property
+    def losses(self) -> pl.LazyFrame:
+        return self.scan("losses")
+
+    @property
+    def fits(self) -> pl.LazyFrame:
+        return self.scan("fits")
+
+    @cached_property
+    def failures(self) -> pl.DataFrame:
+        """One row for each failed training or measurement, with its `stage` and `reason`."""
+        rows = [
+            layout.settings_row(Settings.from_json(failure.settings))
+            | {"settings": failure.settings, "stage": failure.stage, "reason": failure.reason}
+            for failure in self.inventory.failures.values()
+        ]
+        keys = ("run_id", "design_id", *layout.SETTING_COLUMNS, "settings")
+        schema = {key: _RUN_SCHEMA[key] for key in keys} | dict.fromkeys(
+            ("stage", "reason"), pl.String
+        )
+        return pl.DataFrame(rows, schema)
+
+    @cached_property
+    def tally(self) -> Tally:
+        """How many runs are done, to do and failed."""
+        return self.inventory.tally()
+
+    def status(self) -> dict[str, Any]:
+        """What `specsweep status --json` prints."""
+        inventory = self.inventory
+        return {
+            **self.tally._asdict(),
+            "outdated": sum(map(inventory.is_outdated, inventory.finished)),
+            "damaged": sorted(inventory.damaged),
+            "jobs": [
+                {"name": job.name, "file": path, **inventory.tally([job])._asdict()}
+                for path, job in inventory.jobs.items()
+            ],
+            "failures": [
+                {"run_id": failure.run_id, "stage": failure.stage, "reason": failure.reason}
+                for failure in inventory.failures.values()
+            ],
+        }
+
+    def run(self, prefix: str) -> Run:
+        """The finished run whose id starts like this."""
+        run_id = matching_id(prefix, self.inventory.finished)
+        return Run.read(self._folder, run_id)
+
+    def __repr__(self) -> str:
+        return f"<Results {self.location!r}: {self.tally}>"
+
+
+def matching_id(prefix: str, run_ids: Iterable[str]) -> str:
+    matches = sorted({run_id for run_id in run_ids if run_id.startswith(prefix.lower())})
+    if not matches:
+        raise InputError(
+            f"no run's id starts with {prefix!r}; `specsweep table DIR runs` lists them"
+        )
+    if len(matches) > 1:
+        examples = ", ".join(matches[:3])
+        raise InputError(f"{len(matches)} runs start with {prefix!r} ({examples}); give more of it")
+    return matches[0]
+
+
+def load(location: str | os.PathLike[str]) -> Results:
+    """Open a result folder."""
+    return Results(existing_inventory(Folder(location)))

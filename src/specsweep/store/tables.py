@@ -1,0 +1,122 @@
+"""Finished runs and measurements as Arrow tables and Parquet files."""
+
+import platform
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import version
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from specsweep.measurements import Request
+from specsweep.store import layout
+from specsweep.training.loop import Finished
+from specsweep.version import FORMAT_VERSION, NUMERICS_VERSION, __version__
+
+Files: TypeAlias = dict[str, bytes]
+"""Contents by path, to be written in order."""
+
+_ARROW_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.string(), bool: pa.bool_()}
+_NOISY = ("model_re", "model_im", "train_loss", "test_loss", "model", "target", "x")
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name.replace("_", "-")) for name in layout.LIBRARIES}
+    found = {"specsweep": __version__, "python": platform.python_version(), **libraries}
+    return {f"{name}_version": number for name, number in found.items()}
+
+
+def _keyed(labels: Mapping[str, str], columns: Mapping[str, Any]) -> pa.Table:
+    rows = len(next(iter(columns.values())))
+    return pa.table({key: pa.repeat(text, rows) for key, text in labels.items()} | dict(columns))
+
+
+def trajectory_tables(run: Finished) -> dict[str, pa.Table]:
+    data, history = run.model.data, run.end.history
+    records, target = len(history.epochs), data.spectrum(data.train.y)
+    tables: dict[str, dict[str, Any]] = {
+        "spectra": {
+            "epoch": np.repeat(history.epochs, len(data.tracked)),
+            "frequency": np.tile(data.tracked, records),
+            "model_re": history.spectra.real.ravel(),
+            "model_im": history.spectra.imag.ravel(),
+            "target_re": np.tile(target.real, records),
+            "target_im": np.tile(target.imag, records),
+        },
+        "losses": {
+            "epoch": history.epochs,
+            "train_loss": history.train_loss,
+            "test_loss": history.test_loss,
+        },
+        "fits": {
+            "x": np.concatenate([data.train.x, data.test.x])[:, 0],
+            "model": np.concatenate([run.train_outputs, run.test_outputs]),
+            "target": np.concatenate([data.train.y, data.test.y]),
+            "split": ["train"] * len(data.train.y) + ["test"] * len(data.test.y),
+        },
+    }
+    labels = {"run_id": run.model.settings.run_id}
+    return {name: _keyed(labels, columns) for name, columns in tables.items()}
+
+
+def run_row(run: Finished) -> dict[str, Any]:
+    model, (state, history, seconds) = run.model, run.end
+    settings, target = model.settings, model.data.target
+    return {
+        **layout.settings_row(settings),
+        "settings": settings.to_json(),
+        "lineage_id": layout.lineage_id(settings),
+        "format_version": FORMAT_VERSION,
+        "numerics_version": NUMERICS_VERSION,
+        "engine_used": model.engine,
+        "lightning_error": run.lightning_error,
+        "train_loss": float(history.train_loss[-1]),
+        "test_loss": float(history.test_loss[-1]),
+        "target_power": float(np.mean(model.data.test.y**2)),
+        "seconds": seconds,
+        "target_frequencies": target.frequencies,
+        "target_amplitudes": target.amplitudes,
+        "target_phases": target.phases,
+        "initial_parameters": model.initial_parameters(),
+        "final_parameters": state.parameters,
+        "first_moment": state.first,
+        "second_moment": state.second,
+        **_versions(),
+    }
+
+
+def _parquet(table: pa.Table) -> bytes:
+    sink, names = pa.BufferOutputStream(), table.column_names
+    # Floats that never repeat compress best with their bytes regrouped; the rest repeat a lot.
+    noisy = [name for name in names if name in _NOISY]
+    pq.write_table(
+        table,
+        sink,
+        compression="zstd",
+        use_dictionary=len(table) > 1 and [name for name in names if name not in noisy],
+        use_byte_stream_split=noisy,
+        write_statistics=len(table) > 1,
+        store_schema=False,
+    )
+    return bytes(sink.getvalue())
+
+
+def run_files(run: Finished) -> Files:
+    """The `runs` file comes last and holds the sizes of the others: it is what marks a run done."""
+    contents = {name: _parquet(table) for name, table in trajectory_tables(run).items()}
+    row = run_row(run) | {f"{name}_bytes": len(content) for name, content in contents.items()}
+    schema = pa.schema(
+        (name, _ARROW_TYPES.get(kind, pa.list_(pa.float64())))
+        for name, kind in layout.RUN_COLUMNS.items()
+    )
+    contents["runs"] = _parquet(pa.Table.from_pylist([row], schema))
+    run_id = run.model.settings.run_id
+    return {layout.table_file(name, run_id): content for name, content in contents.items()}
+
+
+def measurement_files(request: Request, run_id: str, columns: Mapping[str, Any]) -> Files:
+    table = _keyed({"run_id": run_id, "options": request.options}, columns)
+    return {layout.table_file(request.name, request.stem(run_id)): _parquet(table)}

@@ -1,0 +1,1 @@
+"""Running jobs. Only `session` and `tuning` import Ray."""

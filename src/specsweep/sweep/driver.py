@@ -1,0 +1,114 @@
+"""The two verbs: `train` one run in this process, or `run` a job into a folder."""
+
+import os
+from contextlib import closing
+
+import polars as pl
+
+from specsweep.errors import InputError
+from specsweep.jobs.job import Job
+from specsweep.settings import Settings
+from specsweep.store import records, tables
+from specsweep.store.inventory import Inventory
+from specsweep.store.results import Results
+from specsweep.store.run import Run
+from specsweep.sweep.ledger import Ledger
+from specsweep.sweep.planning import Plan, plan
+from specsweep.sweep.progress import Progress
+from specsweep.sweep.signals import StopRequest
+from specsweep.sweep.tasks import perform
+from specsweep.training.cost import check_memory
+from specsweep.training.loop import Training, one_thread
+from specsweep.training.model import Model
+from specsweep.training.verification import verified
+
+
+def train(settings: Settings, *, verify: bool = False) -> Run:
+    """Train one run here, with no Ray and no files.
+
+    `verify` checks the result on lightning.qubit as a sweep always does, which first costs a
+    second or two to import PennyLane.
+    """
+    check_memory(settings)
+    with one_thread():
+        training = Training(Model(settings))
+        while not training.done:
+            training.advance()
+        finished = verified(training.finish()) if verify else training.finish()
+    frames = (pl.DataFrame(table) for table in tables.trajectory_tables(finished).values())
+    return Run(tables.run_row(finished), *frames)
+
+
+def run(
+    job: Job | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    serial: bool = False,
+    retry_failed: bool = False,
+    quiet: bool = False,
+) -> Results:
+    """Do whatever the folder lacks of the job, and return the folder's results.
+
+    A run that fails raises nothing: see `Results.failures`.
+    """
+    planned = plan(job, out, retry_failed=retry_failed)
+    return carry_out(planned, workers=workers, address=address, serial=serial, quiet=quiet)
+
+
+def carry_out(
+    planned: Plan, *, workers: int | None, address: str | None, serial: bool, quiet: bool = False
+) -> Results:
+    if workers is not None and workers < 1:
+        raise InputError(f"workers: needs 1 or more, got {workers}")
+    if serial and (address or workers):
+        raise InputError("serial runs in this process, so it takes neither workers nor an address")
+    folder, tally = planned.inventory.folder, planned.tally
+    _open_for_writing(planned)
+    with closing(Progress(len(planned.work), quiet=quiet)) as progress:
+        for warning in planned.warnings:
+            progress.say(f"warning: {warning}")
+        progress.say(
+            f"{len(planned.job):,} runs in {folder.name}: {tally.done:,} done before, "
+            f"{len(planned.work):,} to do now"
+        )
+        if not planned.work:
+            return Results(planned.inventory)
+        ledger = Ledger(planned, progress)
+        if serial:
+            _run_serially(ledger)
+        else:
+            from specsweep.sweep.tuning import tune_runs  # Ray takes seconds to import
+
+            cases = dict.fromkeys(key for case in planned.job.axes.get("cases", ()) for key in case)
+            axes = [*cases, *(key for key in planned.job.axes if key != "cases")]
+            tune_runs(ledger, planned.job.name, axes, workers, address or os.getenv("RAY_ADDRESS"))
+    return Results(Inventory(folder))
+
+
+def _open_for_writing(planned: Plan) -> None:
+    """Record the job, and find out before any work whether results can be written."""
+    folder = planned.inventory.folder
+    try:
+        if planned.record.path not in planned.inventory.jobs:
+            records.write_record(folder, planned.record)
+            planned.inventory.jobs[planned.record.path] = planned.record
+        elif planned.work:
+            folder.probe()
+        if planned.work:
+            folder.sweep_up()
+    except OSError as error:
+        raise InputError(
+            f"{folder.name}: cannot write results there ({error}); choose another --out"
+        ) from None
+
+
+def _run_serially(ledger: Ledger) -> None:
+    ledger.progress.start()
+    with StopRequest() as stop:
+        for run_id in list(ledger.open):
+            for event in perform(ledger.task(run_id)):
+                ledger.enter(event)
+                if stop.received:
+                    return

@@ -1,0 +1,86 @@
+"""What running a job into a folder would do."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from specsweep.jobs.job import Job
+from specsweep.measurements import Request
+from specsweep.settings import Settings
+from specsweep.store.folder import Folder
+from specsweep.store.inventory import Inventory, Tally
+from specsweep.store.records import JobRecord
+from specsweep.training import cost
+from specsweep.training.warnings import warnings_for
+
+
+class Work(NamedTuple):
+    """What one run still lacks."""
+
+    settings: Settings
+    train: bool
+    requests: tuple[Request, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    inventory: Inventory
+    retry_failed: bool = False
+
+    @cached_property
+    def record(self) -> JobRecord:
+        job, run_ids = self.job, [run.run_id for run in self.job.runs]
+        return JobRecord(
+            job.name, job.description, job.fixed, job.axes, dict(job.requests), run_ids
+        )
+
+    @cached_property
+    def tally(self) -> Tally:
+        return self.inventory.tally([self.record])
+
+    @cached_property
+    def work(self) -> list[Work]:
+        inventory, work = self.inventory, []
+        skipped = {} if self.retry_failed else inventory.failures
+        for run in self.job.runs:
+            missing = inventory.missing(run.run_id, self.job.requests)
+            requests = tuple(each for each in missing if each.stem(run.run_id) not in skipped)
+            train = not inventory.is_current(run.run_id)
+            if run.run_id not in skipped and (train or requests):
+                work.append(Work(run, train, requests))
+        return work
+
+    @property
+    def disk_bytes(self) -> int:
+        """Roughly what the runs still to be trained will add."""
+        return sum(cost.disk_bytes(each.settings) for each in self.work if each.train)
+
+    @property
+    def memory_bytes(self) -> int:
+        """Roughly what the largest run needs beside the libraries."""
+        return max(map(cost.memory_bytes, self.job.runs))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        found, ours = warnings_for(self.job.runs), set(self.record.run_ids)
+        if outdated := sum(map(self.inventory.is_outdated, ours)):
+            found.append(
+                f"{outdated:,} runs predate a fix that changes numbers, and will be redone"
+            )
+        damaged = (path for path in self.inventory.damaged if Path(path).name[:16] in ours)
+        return found + [f"{path} is damaged or missing, and will be redone" for path in damaged]
+
+
+def plan(
+    job: Job | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    retry_failed: bool = False,
+) -> Plan:
+    """Compare a job with its result folder, `results/<job name>` by default. Writes nothing."""
+    job = job if isinstance(job, Job) else Job.load(job)
+    folder = Folder(Path("results", job.name) if out is None else out)
+    return Plan(job, Inventory(folder), retry_failed)

@@ -1,0 +1,72 @@
+"""Progress on stderr: a bar with the time left on a terminal, plain lines otherwise."""
+
+import sys
+import time
+from datetime import timedelta
+
+from rich import progress as bars
+from rich.console import Console
+
+_LINE_SECONDS = 10
+
+
+class Progress:
+    def __init__(self, total: int, *, quiet: bool = False) -> None:
+        self.total, self.done, self.failed = total, 0, 0
+        self._quiet = quiet
+        self._running: dict[str, float] = {}
+        self._started = self._printed = time.monotonic()
+        console = Console(stderr=True)
+        self._plain = not (console.is_terminal or console.is_jupyter)
+        self._bar = bars.Progress(
+            bars.BarColumn(),
+            bars.TextColumn("{task.description}"),
+            console=console,
+            disable=quiet or self._plain,
+            refresh_per_second=2,
+            redirect_stdout=False,
+        )
+        self._task = self._bar.add_task(self._summary(0), total=total)
+
+    def start(self) -> None:
+        self._started = self._printed = time.monotonic()
+        self._bar.start()
+
+    def close(self) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def say(self, message: str) -> None:
+        if not self._quiet:
+            print(message, file=sys.stderr, flush=True)
+
+    def running(self, run_id: str, fraction: float) -> None:
+        self._running[run_id] = fraction
+        self._show()
+
+    def ended(self, run_id: str, *, failed: bool) -> None:
+        self._running.pop(run_id, None)
+        self.failed += failed
+        self.done += not failed
+        self._show()
+
+    @property
+    def remaining(self) -> int:
+        return self.total - self.done - self.failed
+
+    def _summary(self, completed: float) -> str:
+        elapsed = time.monotonic() - self._started
+        text = f"{self.done:,}/{self.total:,} runs done, {self.failed:,} failed"
+        text += f", {timedelta(seconds=round(elapsed))} so far"
+        if completed and self.remaining:
+            left = elapsed * (self.total - completed) / completed
+            text += f", about {timedelta(seconds=round(min(left, 1e9)))} left"
+        return text
+
+    def _show(self) -> None:
+        completed = self.done + self.failed + sum(self._running.values())
+        self._bar.update(self._task, completed=completed, description=self._summary(completed))
+        due = time.monotonic() - self._printed > _LINE_SECONDS or not self.remaining
+        if self._plain and due:
+            self.say(self._summary(completed))
+            self._printed = time.monotonic()

@@ -1,0 +1,1 @@
+"""Targets, optimisers and the one training loop."""

@@ -1,0 +1,114 @@
+"""The training loop: full-batch descent on the mean squared error, recording as it goes."""
+
+import time
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from specsweep.arrays import Floats
+from specsweep.errors import RunError
+from specsweep.training.model import Model
+from specsweep.training.optimisers import OPTIMISERS
+from specsweep.training.state import Checkpoint, History, State
+
+_STRETCH_SECONDS = 0.2
+_STRETCH_OUTPUTS = 2**20
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
+
+
+def one_thread() -> Any:
+    """A context in which sums are taken in one order, whichever process does the work."""
+    return _thread_pools().limit(limits=1)
+
+
+class Finished(NamedTuple):
+    model: Model
+    end: Checkpoint
+    train_outputs: Floats
+    test_outputs: Floats
+    lightning_error: float | None = None
+
+
+class Training:
+    """A run in progress. Call `advance` until `done`; the numbers do not depend on the pauses."""
+
+    def __init__(self, model: Model, start: Checkpoint | None = None) -> None:
+        self.model, self._settings = model, model.settings
+        self._update = model.simulator.compile(OPTIMISERS[self._settings.optimizer])
+        self._derivative = model.train_rule.loss_derivative()
+        self._stretch = 1
+        if start is None:
+            parameters = model.initial_parameters()
+            self.state = State(0, parameters, *np.zeros((2, len(parameters))))
+            self._parts, self._seconds, self._recorded = [], 0.0, -1
+        else:
+            self.state, self._seconds = start.state, start.seconds
+            self._parts = [start.history.on_schedule(self._settings.eval_every)]
+            self._recorded = int(self._parts[0].epochs[-1])
+
+    @property
+    def done(self) -> bool:
+        return self._recorded == self._settings.epochs
+
+    @property
+    def train_loss(self) -> float:
+        return float(self._parts[-1].train_loss[-1])
+
+    def advance(self) -> None:
+        """Train for a fraction of a second, or for one epoch if that takes longer."""
+        started = time.perf_counter()
+        self._descend(min(self.state.epoch + self._stretch, self._settings.epochs))
+        elapsed = time.perf_counter() - started
+        self._seconds += elapsed
+        most = _STRETCH_OUTPUTS * self._settings.eval_every // len(self.model.train_rule.nodes)
+        self._stretch = max(1, min(int(self._stretch * _STRETCH_SECONDS / elapsed), most))
+
+    def _descend(self, stop: int) -> None:
+        model, settings = self.model, self._settings
+        simulator, nodes, test_nodes = (
+            model.simulator,
+            model.train_rule.nodes,
+            model.test_rule.nodes,
+        )
+        update, rate, every = self._update, settings.learning_rate, settings.eval_every
+        start, parameters, first, second = self.state
+        records: list[tuple[Any, ...]] = []
+        for epoch in range(start, stop):
+            outputs, gradient = simulator.gradient(parameters, nodes, *self._derivative)
+            if epoch % every == 0 and epoch > self._recorded:
+                records.append((epoch, outputs, simulator.outputs(parameters, test_nodes)))
+            parameters, first, second = update(parameters, first, second, gradient, epoch + 1, rate)
+        if stop == settings.epochs:
+            records.append((stop, *(simulator.outputs(parameters, x) for x in (nodes, test_nodes))))
+        self.state = State(stop, parameters, first, second)
+        if records:
+            self._record(*map(np.array, zip(*records, strict=True)))
+
+    def _record(self, epochs: Any, train: Floats, test: Floats) -> None:
+        model = self.model
+        with np.errstate(all="ignore"):
+            losses = model.train_rule.loss(train), model.test_rule.loss(test)
+        if not (finite := np.isfinite(losses).all(axis=0)).all():
+            raise RunError(
+                f"the loss is not finite at epoch {epochs[~finite][0]}; "
+                "check learning_rate, amplitudes and the size of the angles"
+            )
+        self._parts.append(History(epochs, model.spectrum(train), *losses))
+        self._recorded = int(epochs[-1])
+
+    def checkpoint(self) -> Checkpoint:
+        self._parts = [History.joined(self._parts)]
+        return Checkpoint(self.state, self._parts[0], self._seconds)
+
+    def finish(self) -> Finished:
+        simulator, data = self.model.simulator, self.model.data
+        train, test = (
+            simulator.outputs(self.state.parameters, s.x) for s in (data.train, data.test)
+        )
+        return Finished(self.model, self.checkpoint(), train, test)

@@ -1,0 +1,39 @@
+"""Where a run stands: all that is needed to carry on with the numbers of an unbroken one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from specsweep.arrays import Complexes, Floats, Integers
+
+
+class State(NamedTuple):
+    """The parameters and the optimiser's moments after `epoch` updates."""
+
+    epoch: int
+    parameters: Floats
+    first: Floats
+    second: Floats
+
+
+class History(NamedTuple):
+    """One row for each recorded epoch."""
+
+    epochs: Integers
+    spectra: Complexes
+    train_loss: Floats
+    test_loss: Floats
+
+    @classmethod
+    def joined(cls, parts: list["History"]) -> "History":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def on_schedule(self, eval_every: int) -> "History":
+        """Without the extra record that ends a run between two scheduled ones."""
+        return History._make(column[self.epochs % eval_every == 0] for column in self)
+
+
+class Checkpoint(NamedTuple):
+    state: State
+    history: History
+    seconds: float

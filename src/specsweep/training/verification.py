@@ -1,0 +1,52 @@
+"""Check a finished run against lightning.qubit, one point at a time on the circuit as written."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from specsweep import engines
+from specsweep.arrays import Floats
+from specsweep.circuits.angles import AngleTable
+from specsweep.circuits.gates import Circuit
+from specsweep.errors import RunError
+from specsweep.training.loop import Finished
+
+
+@lru_cache(maxsize=2)
+def _reference(circuit: Circuit) -> engines.Simulator:
+    return engines.simulator(circuit, "lightning")
+
+
+def rounding_bound(circuit: Circuit, parameters: Floats, x: Floats, precision: str) -> float:
+    """How far two correct simulators may differ: each gate, sum and angle adds rounding."""
+    table = AngleTable.of(enumerate(gate.angle for gate in circuit.rotations))
+    sizes = table._replace(coefficient=np.abs(table.coefficient))
+    reach, rows = np.abs(x).max(axis=0), len(circuit.rotations)
+    from_gates = 16 * np.finfo(precision).eps * (len(circuit.gates) + 2 ** (circuit.n_qubits / 2))
+    from_angles = 8 * np.finfo(float).eps * sizes.evaluate(np.abs(parameters), reach, rows).sum()
+    steepest = sizes.pull_back(np.ones(rows), reach, circuit.n_parameters).max(initial=1)
+    # Angles so large that their rounding would excuse anything do not widen the bound further.
+    relative = max(1e-10, from_gates + min(from_angles, 1e-3))
+    return float(relative * steepest * circuit.output_bound)
+
+
+def verified(run: Finished) -> Finished:
+    """The run with its `lightning_error`. Raises if that is more than rounding explains."""
+    model, parameters = run.model, run.end.state.parameters
+    reference, x = _reference(model.circuit), model.data.train.x
+    picked = [len(x) // 7, len(x) * 3 // 5, len(x) - 1]
+    at_last = parameters, x[-1:], np.zeros(1), np.ones(1)
+    last, gradient = reference.gradient(*at_last)
+    outputs = np.append(reference.outputs(parameters, x[picked[:-1]]), last)
+    differences = (
+        outputs - run.train_outputs[picked],
+        gradient - model.simulator.gradient(*at_last)[1],
+    )
+    error = float(np.abs(np.concatenate(differences)).max())
+    bound = rounding_bound(model.circuit, parameters, x, model.settings.precision)
+    if not error <= bound:
+        raise RunError(
+            f"the {model.engine} engine differs from lightning.qubit by {error:.2g}, "
+            f"where rounding explains {bound:.2g}"
+        )
+    return run._replace(lightning_error=error)

@@ -1,0 +1,150 @@
+"""Readers that turn what users write into canonical values, or say what was needed."""
+
+import hashlib
+import json
+import math
+import numbers
+import re
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from specsweep.errors import InputError, Problem, suggestion
+
+T = TypeVar("T")
+Reader: TypeAlias = Callable[[Any], T]
+
+_MULTIPLE_OF_PI = re.compile(r"([+-]?)(\d+\.?\d*|\.\d+)?\*?(?:pi|π)(?:/([1-9]\d*\.?\d*))?")
+
+
+def needs(what: str, value: Any) -> ValueError:
+    came = json.dumps(value) if value is None or isinstance(value, bool) else reprlib.repr(value)
+    return ValueError(f"needs {what}, got {came}")
+
+
+def is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or (
+        isinstance(value, np.ndarray) and value.ndim > 0
+    )
+
+
+def number(value: Any) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and -1e308 <= value <= 1e308):
+        raise needs("a finite number", value)
+    return float(value) + 0.0  # -0.0 and 0.0 must hash alike
+
+
+def positive(value: Any) -> float:
+    if number(value) <= 0:
+        raise needs("a number above 0", value)
+    return number(value)
+
+
+def non_negative(value: Any) -> float:
+    if number(value) < 0:
+        raise needs("a number that is 0 or more", value)
+    return number(value)
+
+
+def angle(value: Any) -> float:
+    """A number, or a multiple of π written like `2pi` or `-pi/2`."""
+    if not isinstance(value, str):
+        return number(value)
+    match = _MULTIPLE_OF_PI.fullmatch(value.lower().replace(" ", ""))
+    if match is None:
+        raise needs("a number or a multiple of pi, such as 2pi or pi/2", value)
+    sign, factor, divisor = match.groups()
+    return number(float(sign + (factor or "1")) * math.pi / float(divisor or 1))
+
+
+def whole(low: int, high: int) -> Reader[int]:
+    def read(value: Any) -> int:
+        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        if not (is_number and low <= value <= high and value == int(value)):
+            raise needs(f"a whole number from {low:,} to {high:,}", value)
+        return int(value)
+
+    return read
+
+
+def name(choices: Iterable[str]) -> Reader[str]:
+    names = tuple(choices)
+
+    def read(value: Any) -> str:
+        if isinstance(value, str) and value.strip().lower() in names:
+            return value.strip().lower()
+        if isinstance(value, str):
+            raise ValueError(f"unknown name {reprlib.repr(value)}; {suggestion(value, names)}")
+        raise needs(f"one of {', '.join(names)}", value)
+
+    return read
+
+
+def list_of(item: Reader[T], example: str) -> Reader[tuple[T, ...]]:
+    def read(value: Any) -> tuple[T, ...]:
+        if not is_list(value) or len(value) == 0:
+            raise needs(f"a list in brackets, such as {example}", value)
+        return tuple(item(each) for each in value)
+
+    return read
+
+
+def name_or_list(
+    choices: Iterable[str], item: Reader[T], example: str
+) -> Reader[str | tuple[T, ...]]:
+    names = tuple(choices)
+    read_name, read_list = name(names), list_of(item, example)
+
+    def read(value: Any) -> str | tuple[T, ...]:
+        if isinstance(value, str):
+            return read_name(value)
+        if not is_list(value):
+            raise needs(f"{', '.join(names)} or a list in brackets, such as {example}", value)
+        return read_list(value)
+
+    return read
+
+
+def read_keys(
+    given: Mapping[Any, Any], readers: Mapping[str, Reader[Any]], kind: str
+) -> dict[str, Any]:
+    """Read each value with its key's reader, or raise every problem at once."""
+    read, problems = {}, []
+    for written, value in given.items():
+        key = str(written).lower()
+        if key not in readers:
+            problems.append(Problem(f"unknown {kind}; {suggestion(key, readers)}", key))
+        elif key in read:
+            problems.append(Problem("is given twice; keep one", key))
+        else:
+            try:
+                read[key] = readers[key](value)
+            except ValueError as error:
+                problems.append(Problem(str(error), key))
+    if problems:
+        raise InputError(*problems)
+    return read
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    is_whole = isinstance(value, float) and abs(value) < 1e15 and value.is_integer()
+    return int(value) if is_whole else value
+
+
+def as_text(value: Any) -> str:
+    """A value as users would write it: `ladder`, `0.1`, `[1, 3]`."""
+    return value if isinstance(value, str) else json.dumps(_plain(value))
+
+
+def digest(content: Any) -> str:
+    """Sixteen hex digits that name JSON content, whatever its key order.
+
+    The first is a letter, so that no spreadsheet or YAML reader takes an id for a number.
+    """
+    hashed = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
+    return "abcdef"[hashed.digest()[-1] % 6] + hashed.hexdigest()[:15]
