@@ -58,7 +58,8 @@ class Progress:
         elapsed = time.monotonic() - self._started
         text = f"{self.done:,}/{self.total:,} runs done, {self.failed:,} failed"
         text += f", {timedelta(seconds=round(elapsed))} so far"
-        if completed and self.remaining:
+        settled = completed > 0.02 * self.total or elapsed > 60  # starting up skews a guess
+        if completed and settled and self.remaining:
             left = elapsed * (self.total - completed) / completed
             text += f", about {timedelta(seconds=round(min(left, 1e9)))} left"
         return text

@@ -1,0 +1,166 @@
+import codecs
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import specsweep
+from specsweep import InputError, Job, Settings
+
+JOBS = Path(__file__).parents[1] / "jobs"
+
+
+def test_ids_are_pinned():
+    assert Settings().run_id == "a44136fa355b3678"
+    assert Settings(encoding="exponential", seed=5).run_id == "a3423884bf66b341"
+    assert Settings(encoding="exponential", seed=2).design_id == "e16b0e0084e40ec7"
+
+
+def test_defaults_are_pinned_since_ids_leave_them_out():
+    assert (
+        Settings()
+        .to_json()
+        .startswith('{"n_qubits": 5, "n_layers": 20, "encoding": "constant", "input_scale": 1.0, ')
+    )
+    assert Settings() == Settings(
+        entanglement="ladder", entangler="cnot", observable="Z0", init="normal", init_std=1,
+        frequencies=[1, 3, 5, 7], amplitudes=[0.25] * 4, phases="random", n_points=200,
+        optimizer="adam", learning_rate=5e-4, epochs=5000, eval_every=5, phase_seed=0, seed=0,
+        track_frequencies=range(15), engine="auto", precision="float64",
+    )  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({"epochs": 100, "init_std": 2}, {"init_std": 2.0, "epochs": 1e2}),
+        ({"encoding": "linear"}, {"Encoding": "LINEAR"}),
+        ({"input_scale": "2pi"}, {"input_scale": 2 * np.pi}),
+        ({"observable": "Z0 X2"}, {"observable": "x2z0"}),
+        ({"frequencies": np.array([1, 9])}, {"frequencies": (1.0, 9)}),
+        ({"track_frequencies": [2]}, {"track_frequencies": [7, 2, 1]}),
+        ({"init": "uniform"}, {"init": "uniform", "init_std": 3}),
+        ({"phases": [0, 0, 0, -0.0]}, {"phases": [0] * 4, "phase_seed": 8}),
+        ({"entanglement": "none"}, {"entanglement": "none", "entangler": "cz"}),
+        ({"epochs": 0}, {"epochs": 0, "learning_rate": 1}),
+    ],
+)
+def test_equal_experiments_share_an_id(one, other):
+    assert Settings(**one).run_id == Settings(**other).run_id != Settings().run_id
+    assert Settings.from_json(Settings(**one).to_json()) == Settings(**other)
+
+
+def test_derived_defaults_follow_a_change():
+    changed = Settings(seed=2).replace(frequencies=[2, 80], seed=4)
+    assert (changed.amplitudes, changed.phase_seed) == ((0.5, 0.5), 4)
+    assert changed.track_frequencies == tuple(range(100))
+
+
+def test_grid_cases_and_seeds_are_crossed_without_false_replicates():
+    job = Job(
+        grid={"init": ["normal", "uniform"], "init_std": [0.1, 1]},
+        cases=[{"n_qubits": 5, "n_layers": 20}, {"n_qubits": 4, "n_layers": 25}],
+        seeds=[3, 8],
+    )
+    assert len(job) == 3 * 2 * 2
+    assert {run.record["init_std"] for run in job.runs} == {0.1, 1, None}
+    assert {(run.n_qubits, run.n_layers) for run in job.runs} == {(5, 20), (4, 25)}
+
+
+def test_overrides_replace_what_the_job_said():
+    words = ["encoding=binary", "Init_Std=0.1,1", "frequencies=[1,9]", "seeds=3", "phases=[0,pi]"]
+    job = Job.load(JOBS / "encodings.yaml", words)
+    assert job.axes == {"init_std": [0.1, 1], "seed": [0, 1, 2]}
+    assert job.fixed == {"encoding": "binary", "frequencies": (1, 9), "phases": (0, np.pi)}
+    assert len(job.override(seeds=20, grid={"encoding": ["linear", [1, 2, 3, 4, 6]]})) == 80
+    assert [run.seed for run in job.override(seed=7, init_std=1).runs] == [7]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("fixed:\n  n_qbits: 3", 2, ["n_qbits", "did you mean n_qubits?"]),
+        ("grids:\n  n_qubits: [3]", 1, ["did you mean grid?"]),
+        ("seeds: 2\nepochs: 3", 2, ["put it under fixed"]),
+        ("fixed:\n  epochs: 3\n  Epochs: 4", 3, ["epochs", "already given at job.yaml:2"]),
+        ("fixed: {epochs: 3}\ngrid:\n  epochs: [4]", 3, ["both fixed at job.yaml:1 and grid"]),
+        ("grid:\n  encoding: []", 2, ["encoding", "empty"]),
+        ("grid:\n  encoding: linear", 2, ["needs a list", "move it to fixed"]),
+        ("grid:\n  encoding:\n    - linear\n    - exponental", 4, ["did you mean exponential?"]),
+        ("grid:\n  frequencies: [1, 3]", 2, ["own brackets"]),
+        ("fixed:\n  init_std: [1, 3]", 2, ["under grid"]),
+        ("fixed:\n  learning_rate: .nan", 2, ["finite number, got nan"]),
+        ("fixed:\n  learning_rate:", 2, ["got null"]),
+        ("fixed:\n  n_layers: true", 2, ["whole number", "got true"]),
+        ("fixed:\n  epochs: 2027-13-45", 2, ["whole number"]),
+        ("fixed:\n  amplitudes: [1, 2]", 2, ["needs 4 values to match frequencies, got 2"]),
+        ("cases:\n  - {n_qubits: 3}\n  - {observable: Z5}", 3, ["qubit 5 does not exist"]),
+        ("fixed:\n  entanglement: [[0, 7]]", 2, ["qubit 7 does not exist"]),
+        ("fixed:\n  frequencies: [100]", 2, ["cannot resolve", "n_points to 201"]),
+        ("seeds: 1\nfixed:\n  n_points: 14", 3, ["cannot resolve frequency 7"]),
+        ("fixed: {init: uniform}\ngrid:\n  init_std: [1, 2]", 3, ["no effect"]),
+        ("fixed:\n  n_qubits: 25", 2, ["1 to 24"]),
+        ("fixed:\n  n_qubits: 24", 2, ["GiB", "limit"]),
+        ("fixed:\n  epochs: 1e8\n  eval_every: 1", 2, ["GiB", "eval_every"]),
+        ("seeds: 1000000000000", 1, ["limit of 100,000 runs"]),
+        ("seeds: 0", 1, ["count of 1 or more"]),
+        ("fixed:\n\tepochs: 3", 2, ["not valid YAML"]),
+        ("- 1", 1, ["needs sections"]),
+        ("measure:\n  robust: {}", 2, ["unknown measurement"]),
+    ],
+)
+def test_bad_jobs_are_refused_with_place_and_remedy(cli, text, line, words):
+    Path("job.yaml").write_text(text)
+    result = cli("run", "job.yaml")
+    assert result.returncode == 2
+    for expected in (f"error: job.yaml:{line}: ", *words):
+        assert expected in result.stderr
+    assert not Path("results").exists()
+
+
+def test_every_problem_is_reported_at_once(cli):
+    Path("job.yaml").write_text("fixed: {epoch: 1, init: none}\ngrid: {n_layers: [-1]}")
+    errors = cli("plan", "job.yaml", "frequencies=1,9", "oops").stderr
+    for expected in ("epoch:", "init:", "n_layers:", "command line: frequencies:", "'oops'"):
+        assert expected in errors
+
+
+def test_huge_files_and_alias_bombs_are_refused_quickly(tmp_path):
+    bomb = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60))
+    started = time.process_time()
+    for text, cause in ((bomb, "aliases"), ("#" * 10**6, "KiB"), ("a: &a [*a]", "nest")):
+        (tmp_path / "job.yaml").write_text(text)
+        with pytest.raises(InputError, match=cause):
+            Job.load(tmp_path / "job.yaml")
+    assert time.process_time() - started < 30  # unbounded, the bomb would never finish
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n\r\n").encode(),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.upper().encode(),
+    ],
+)
+def test_jobs_as_people_save_them(tmp_path, save):
+    (tmp_path / "job.yaml").write_bytes(save((JOBS / "quickstart.yaml").read_text()))
+    assert Job.load(tmp_path / "job.yaml").runs == Job.load(JOBS / "quickstart.yaml").runs
+
+
+@pytest.mark.parametrize(
+    ("fixed", "expected"),
+    [
+        ({}, None),
+        ({"encoding": "exponential"}, None),
+        ({"n_qubits": 1, "n_layers": 4, "input_scale": "2pi"}, "[5, 7] lie beyond"),
+        ({"entanglement": "none"}, "[5, 7] lie beyond"),  # only qubit 0's 20 gates count
+        ({"encoding": [2] * 5, "input_scale": "2pi"}, "[1, 3, 5, 7] fall in gaps"),
+        ({"amplitudes": [1, 1, 1, 1]}, "observable's range"),
+        ({"encoding": "exponential", "input_scale": "2pi"}, "aliases"),
+    ],
+)
+def test_warnings(tmp_path, fixed, expected):
+    warnings = specsweep.plan(Job(fixed=fixed), tmp_path).warnings
+    assert [expected in warning for warning in warnings] == ([True] if expected else [])

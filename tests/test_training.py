@@ -1,0 +1,165 @@
+import jax
+import numpy as np
+import optax
+import pennylane as qml
+import polars as pl
+import pytest
+from conftest import SMALL
+
+import specsweep
+from specsweep import RunError, Settings
+from specsweep.engines import ENGINES
+from specsweep.engines.numba import Simulator
+from specsweep.training.data import Data, Sample
+from specsweep.training.model import Model
+from specsweep.training.optimisers import OPTIMISERS
+from specsweep.training.quadrature import Quadrature, node_count
+
+PAIRS = {  # of block b, on four qubits
+    "none": lambda b: [],
+    "ladder": lambda b: [(0, 1), (1, 2), (2, 3)],
+    "ring": lambda b: [(0, 1), (1, 2), (2, 3), (3, 0)],
+    "cascade": lambda b: [[(0, 1)], [(1, 2)], [(2, 3)]][b % 3],
+    "cascade_looped": lambda b: [[(0, 1)], [(1, 2)], [(2, 3)], [(3, 0)]][b % 4],
+    "all_to_all": lambda b: [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)],
+}
+SCALES = {
+    "constant": [1, 1, 1, 1],
+    "linear": [1, 2, 3, 4],
+    "binary": [1, 2, 4, 8],
+    "exponential": [1, 3, 9, 27],
+}
+
+
+def by_hand(entanglement, encoding, entangler):
+    @qml.qnode(qml.device("default.qubit"))
+    def model(parameters, x):
+        for block, angles in enumerate(parameters.reshape(-1, 4, 2)):
+            for q in range(4):
+                if block:
+                    qml.RX(0.5 * SCALES[encoding][q] * x, q)
+                qml.RY(angles[q, 0], q)
+                qml.RX(angles[q, 1], q)
+            for pair in PAIRS[entanglement](block):
+                {"cnot": qml.CNOT, "cz": qml.CZ}[entangler](pair)
+        return qml.expval(qml.Y(1) @ qml.Z(3))
+
+    return model
+
+
+@pytest.mark.parametrize(
+    ("entanglement", "encoding", "entangler"),
+    list(zip(PAIRS, [*SCALES, "linear", "constant"], ["cnot", "cnot", "cz"] * 2, strict=True)),
+)
+def test_stored_numbers_match_a_circuit_written_by_hand(entanglement, encoding, entangler):
+    design = {"entanglement": entanglement, "encoding": encoding, "entangler": entangler}
+    shape = {"n_qubits": 4, "n_layers": 4, "observable": "z3 y1", "input_scale": 0.5, "epochs": 7}
+    target = {"frequencies": [1, 4], "amplitudes": [0.5, 0.2], "phases": ["pi/2", 0]}
+    run = specsweep.train(Settings(**design, **shape, **target))
+    model, x = by_hand(**design), run.fits["x"].to_numpy()
+    np.testing.assert_allclose(run.fits["model"], model(run.final_parameters, x), atol=1e-12)
+    expected = 0.5 * np.cos(2 * np.pi * x) + 0.2 * np.sin(8 * np.pi * x)
+    np.testing.assert_allclose(run.fits["target"], expected, atol=1e-14)
+    errors = ((run.fits["model"] - run.fits["target"]) ** 2).to_numpy()
+    assert (run.train_loss, run.test_loss) == pytest.approx(
+        (errors[:200].mean(), errors[200:].mean()), abs=1e-12
+    )
+    assert run.losses["epoch"].to_list() == [0, 5, 7]
+    for epoch, parameters in ((0, run.initial_parameters), (7, run.final_parameters)):
+        rows = run.spectra.filter(pl.col("epoch") == epoch)
+        dft = np.exp(-2j * np.pi * np.outer(range(9), x[:200])) @ model(parameters, x[:200]) / 200
+        np.testing.assert_allclose(rows["model_re"], dft.real, atol=1e-12)
+        np.testing.assert_allclose(rows["model_im"], dft.imag, atol=1e-12)
+        assert (rows["target_re"][1], rows["target_im"][4]) == pytest.approx((0.25, -0.1))
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "sgd"])
+def test_engines_give_the_same_trajectory(optimizer):
+    settings = Settings(**SMALL).replace(epochs=12, learning_rate=0.01, optimizer=optimizer)
+    first, *others = (specsweep.train(settings.replace(engine=e), verify=True) for e in ENGINES)
+    assert first.train_loss < first.losses["train_loss"][0]
+    for other in others:
+        np.testing.assert_allclose(other.final_parameters, first.final_parameters, atol=1e-8)
+        np.testing.assert_allclose(other.spectra["model_re"], first.spectra["model_re"], atol=1e-10)
+        assert other.lightning_error < 1e-12
+
+
+@pytest.mark.parametrize("name", ["adam", "sgd"])
+def test_optimisers_match_optax(name):
+    rng = np.random.default_rng(1)
+    ours = (start := rng.normal(size=5), np.zeros(5), np.zeros(5))
+    with jax.enable_x64():
+        optimiser, theirs = getattr(optax, name)(0.03), start
+        state = optimiser.init(theirs)
+        for step in range(1, 20):
+            gradient = rng.normal(size=5) * [1, 1e-3, 1e-9, 10, 0]
+            ours = OPTIMISERS[name](*ours, gradient, step, 0.03)
+            updates, state = optimiser.update(gradient, state)
+            theirs = optax.apply_updates(theirs, updates)
+    np.testing.assert_allclose(ours[0], theirs, rtol=1e-12)
+
+
+@pytest.mark.parametrize("spacing", ["even", "random", "clustered"])
+def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(spacing):
+    # At zero angles one qubit gives cos 60x, which puts all its power at the highest frequency.
+    rng = np.random.default_rng(0)
+    x = {
+        "even": np.arange(300) / 300,
+        "random": rng.random(300),
+        "clustered": np.append(rng.random(290) / 100, 1 - rng.random(10) / 1e3),
+    }[spacing]
+    sample = Sample(x[:, None], rng.normal(size=300))
+    count = node_count(Settings(n_qubits=1, n_layers=60).build_circuit(), sample.x, "float64")
+    assert count <= 72
+    rule = Quadrature.of(sample, count)
+    outputs = np.cos(60 * rule.nodes[:, 0])
+    assert rule.loss(outputs) == pytest.approx(np.mean((np.cos(60 * x) - sample.y) ** 2), abs=1e-13)
+    np.testing.assert_allclose(rule.on_nodes(lambda f: f)(outputs), np.cos(60 * x), atol=1e-11)
+
+
+def test_a_step_on_few_nodes_follows_the_gradient_over_all_points():
+    settings = Settings(optimizer="sgd", learning_rate=1.0, epochs=1, init_std=10)
+    run, model = specsweep.train(settings), Model(settings)
+    assert len(model.train_rule.nodes) < 100
+    x, y = model.data.train
+    _, gradient = model.simulator.gradient(run.initial_parameters, x, np.full(200, 0.01), -y / 100)
+    np.testing.assert_allclose(run.initial_parameters - run.final_parameters, gradient, atol=1e-12)
+
+
+def test_no_alias_of_the_grid_passes_the_test_points():
+    data = Data.of(Settings(n_points=50, frequencies=[3]))
+    for multiple in range(1, 60):
+        alias = np.sin(2 * np.pi * (3 + 50 * multiple) * data.test.x[:, 0] + data.target.phases[0])
+        assert np.mean((alias - data.test.y) ** 2) > 0.3
+
+
+def test_a_seed_means_the_same_start_and_target_under_every_design():
+    base = Settings(**SMALL, seed=3).replace(epochs=0)
+    first, other = (specsweep.train(s) for s in (base, base.replace(encoding="binary", init_std=2)))
+    np.testing.assert_allclose(other.initial_parameters, 2 * first.initial_parameters)
+    assert list(first.row["target_phases"]) == list(other.row["target_phases"])
+    moved = specsweep.train(base.replace(phase_seed=4))
+    assert list(moved.initial_parameters) == list(first.initial_parameters)
+    assert list(moved.row["target_phases"]) != list(first.row["target_phases"])
+
+
+def test_float32_follows_float64():
+    single, double = (
+        specsweep.train(Settings(epochs=20, precision=precision), verify=True)
+        for precision in ("float32", "float64")
+    )
+    assert single.train_loss == pytest.approx(double.train_loss, abs=1e-5)
+    assert 1e-10 < single.lightning_error < 1e-4
+
+
+@pytest.mark.parametrize("method", ["outputs", "gradient"])
+def test_an_engine_that_is_slightly_wrong_fails_the_run(monkeypatch, method):
+    right = getattr(Simulator, method)
+
+    def wrong(*arguments):
+        result = right(*arguments)
+        return result + 1e-8 if method == "outputs" else (result[0], result[1] + 1e-8)
+
+    monkeypatch.setattr(Simulator, method, wrong)
+    with pytest.raises(RunError, match=r"differs from lightning\.qubit"):
+        specsweep.train(Settings(**SMALL), verify=True)
