@@ -1,0 +1,122 @@
+"""Time a training epoch of specsweep beside one loss and gradient of each peer, on one core.
+
+Exits with 1 if a script fails or a peer's numbers differ. A missed target only shows in the table.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from peers import launch
+from peers.comparison import Row, markdown
+from shapes import SHAPES, Shape
+
+from specsweep import Settings
+from specsweep.training.model import Model
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
+OPENING, CLOSING = "<!-- training-step -->", "<!-- /training-step -->"
+
+
+def read_options() -> argparse.Namespace:
+    cache = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache")
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option, names, default in (
+        ("--shapes", [shape.name for shape in SHAPES], "all"),
+        ("--peers", list(launch.PEERS), "those that each shape names"),
+    ):
+        text = f"any of {', '.join(names)} (default: {default})"
+        parser.add_argument(option, nargs="+", choices=names, metavar="NAME", help=text)
+    parser.add_argument(
+        "--limit",
+        type=float,
+        default=120,
+        metavar="SECONDS",
+        help="the most time for one peer on one shape, with compilation (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--envs",
+        type=Path,
+        default=cache / "specsweep" / "peers",
+        metavar="DIR",
+        help="where the peers' virtual environments are kept (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--peer-python",
+        default=sys.executable if sys.version_info >= (3, 12) else "python3.12",
+        metavar="PYTHON",
+        help="Python 3.12 or later, to make the JAX peers' environments (default: %(default)s)",
+    )
+    parser.add_argument("--write", action="store_true", help=f"update the tables in {PAGE.name}")
+    options = parser.parse_args()
+    if not 0 < options.limit < 1e6:
+        parser.error(f"--limit needs seconds between 0 and a million, got {options.limit:g}")
+    if options.write and not (PAGE.exists() and CLOSING in PAGE.read_text().partition(OPENING)[2]):
+        parser.error(f"--write needs {OPENING} and then {CLOSING} in {PAGE}")
+    return options
+
+
+def problem(settings: Settings) -> str:
+    """The run in terms that need no specsweep to read; peers/harness.py describes them."""
+    model = Model(settings)
+    return json.dumps(
+        {
+            "settings": settings.to_json(),
+            "precision": settings.precision,
+            "n_qubits": model.circuit.n_qubits,
+            "gates": [gate._asdict() for gate in model.circuit.gates],
+            "observable": model.circuit.observable,
+            "parameters": model.initial_parameters().tolist(),
+            "points": model.data.train.x.tolist(),
+            "targets": model.data.train.y.tolist(),
+        }
+    )
+
+
+def compare(shape: Shape, pythons: dict[str, Path], limit: float, scratch: Path) -> Row:
+    settings, path = Settings(**shape.settings), scratch / "problem.json"
+    path.write_text(problem(settings))
+    outcomes = {"specsweep": launch.measure("specsweep", Path(sys.executable), path, None)}
+    for name in shape.peers:
+        outcomes[name] = launch.measure(name, pythons[name], path, limit)
+    row = Row(shape, settings.precision, outcomes)
+    times = (f"{name} {1e3 * got['seconds']:.4g} ms" for name, got in row.measured.items())
+    print(f"{shape.name}: {', '.join(times)}", file=sys.stderr)
+    return row
+
+
+def write(tables: str) -> None:
+    before, _, rest = PAGE.read_text().partition(OPENING)
+    PAGE.write_text(f"{before}{OPENING}\n{tables}\n{CLOSING}{rest.partition(CLOSING)[2]}")
+
+
+def main() -> None:
+    options = read_options()
+    shapes = [
+        shape._replace(peers=tuple(options.peers or shape.peers))
+        for shape in SHAPES
+        if not options.shapes or shape.name in options.shapes
+    ]
+    try:
+        pythons = {
+            name: launch.interpreter(name, options.envs, options.peer_python)
+            for name in dict.fromkeys(name for shape in shapes for name in shape.peers)
+        }
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"cannot install a peer: {error}\ncheck --peer-python, or choose other --peers")
+    launch.hold_to_one_core()
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = [compare(shape, pythons, options.limit, Path(scratch)) for shape in shapes]
+    print(tables := markdown(rows))
+    if faults := [fault for row in rows for fault in row.faults]:
+        sys.exit("\n".join(faults + [f"{PAGE.name} is unchanged"] * options.write))
+    if options.write:
+        write(tables)
+
+
+if __name__ == "__main__":
+    main()
