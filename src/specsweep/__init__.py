@@ -9,6 +9,7 @@ from specsweep.version import __version__
 if TYPE_CHECKING:
     from specsweep import plot
     from specsweep.analysis.convergence import convergence
+    from specsweep.analysis.redundancy import redundancy
     from specsweep.jobs.job import Job
     from specsweep.settings import Settings
     from specsweep.store.results import Results, load
@@ -25,6 +26,7 @@ _HOMES = {
     "convergence": "analysis.convergence",
     "load": "store.results",
     "plan": "sweep.planning",
+    "redundancy": "analysis.redundancy",
     "run": "sweep.driver",
     "train": "sweep.driver",
 }
@@ -41,6 +43,7 @@ __all__ = [
     "load",
     "plan",
     "plot",
+    "redundancy",
     "run",
     "train",
 ]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from specsweep import limits, values
 from specsweep.circuits.encodings import ENCODINGS
 from specsweep.circuits.entanglement import ENTANGLERS, LAYOUTS
@@ -14,6 +16,7 @@ from specsweep.circuits.observables import parse_observable, read_observable
 from specsweep.circuits.reuploading import Blueprint, build_circuit
 from specsweep.engines import ENGINES
 from specsweep.errors import InputError, Problem
+from specsweep.randomness import stream
 from specsweep.values import as_text, list_of, name, name_or_list, whole
 
 SEEDS = ("seed", "phase_seed")
@@ -135,6 +138,10 @@ class Settings:
 
     def build_circuit(self) -> Circuit:
         return build_circuit(self.blueprint)
+
+    def stream(self, purpose: str, *counters: int) -> np.random.Generator:
+        """Random numbers that follow the seed, as far as the run's id does."""
+        return stream(self.record["seed"] or 0, purpose, *counters)
 
     def to_json(self) -> str:
         return json.dumps(self.record)

@@ -33,8 +33,10 @@ class Selection:
     def __init__(self, source: Source, by: By = None, where: Where = None) -> None:
         self.results = source if isinstance(source, Results) else load(source)
         self.runs, self.failures = self.results.runs, self.results.failures
-        for key, wanted in (where or {}).items():
-            self._keep(key.lower(), wanted)
+        filters = {key.lower(): wanted for key, wanted in (where or {}).items()}
+        self.options_id = str(filters.pop("options", ""))
+        for key, wanted in filters.items():
+            self._keep(key, wanted)
         if self.runs.is_empty():
             raise InputError(
                 f"{self.results.location} has no finished run{' that matches' * bool(where)} "

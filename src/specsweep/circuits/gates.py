@@ -79,6 +79,14 @@ class Circuit:
     observable: tuple[PauliTerm, ...]
     n_features: int = 1
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Circuits are cache keys, and hashing their gates each time would show."""
+        return hash((self.gates, self.observable))
+
     @cached_property
     def rotations(self) -> tuple[Rotation, ...]:
         return tuple(gate for gate in self.gates if isinstance(gate, Rotation))

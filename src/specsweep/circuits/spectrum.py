@@ -56,6 +56,7 @@ class Lattice(NamedTuple):
     extent: int
 
 
+@lru_cache(maxsize=16)
 def lattice(circuit: Circuit) -> Lattice:
     encodings = _encodings(circuit)
     steps = {slope / 2 if controls else slope for slope, controls in encodings}

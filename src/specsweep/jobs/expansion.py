@@ -11,7 +11,7 @@ from specsweep.errors import InputError, Problem, suggestion
 from specsweep.jobs.reading import Address
 from specsweep.measurements import Request
 from specsweep.settings import READERS, Settings, read_seed
-from specsweep.training.cost import check_memory
+from specsweep.training.cost import check_memory, memory_bytes, too_much_memory
 
 SECTIONS = ("description", "fixed", "grid", "cases", "seeds", "measure")
 _MOST_PROBLEMS = 100
@@ -44,7 +44,9 @@ class Expansion:
         self._raise_problems()
         self.runs = self._runs()
         self._raise_problems()
+        self.designs = tuple({run.design_id: run for run in self.runs}.values())
         self._check_effects()
+        self._check_requests()
         self._raise_problems()
 
     def _place(self, address: Address) -> str | None:
@@ -156,6 +158,15 @@ class Expansion:
                 if len(self._problems) > _MOST_PROBLEMS:
                     break
         return tuple(runs)
+
+    def _check_requests(self) -> None:
+        for request, design in itertools.product(self.requests, self.designs):
+            try:
+                needed = memory_bytes(design) + request.cost(design).memory_bytes
+                if excess := too_much_memory(needed):
+                    raise InputError(f"{excess}; measure a smaller circuit, or fewer samples")
+            except InputError as error:
+                self._complain(("measure", request.name), str(error))
 
     def _check_effects(self) -> None:
         for key, choices in self.axes.items():

@@ -16,7 +16,7 @@ _COMMAND_LINE = "command line"
 class Job:
     """A validated set of runs: `Job(fixed={...}, grid={...}, cases=[...], seeds=10)`.
 
-    `runs` holds one `Settings` for each distinct experiment.
+    `runs` holds one `Settings` for each distinct experiment, and `designs` one run of each design.
     """
 
     def __init__(self, name: str = "job", **sections: Any) -> None:
@@ -28,7 +28,8 @@ class Job:
         expansion = Expansion(sections, places, found)
         self.name, self._sections, self._places = name, sections, places
         self.description: str = sections.get("description", "")
-        self.runs, self.requests = expansion.runs, expansion.requests
+        self.runs, self.designs = expansion.runs, expansion.designs
+        self.requests = expansion.requests
         self.fixed = expansion.fixed.settings
         self.axes = {
             key: [choice.settings if key == "cases" else choice.settings[key] for choice in choices]

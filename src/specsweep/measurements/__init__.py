@@ -2,20 +2,38 @@
 
 A module defines `OPTIONS`, a default and a reader for each option, and
 
-    measure(model, final_parameters, **options) -> {column: array}
+    measure(model, final_parameters, **options) -> Columns
+    cost(settings, **options) -> Cost
 
-whose columns become a Parquet table of the same name.
+The columns become a Parquet table of the same name; masked entries are null. `cost` is asked
+when a job is read, and raises `InputError` for a run that cannot be measured.
 """
 
 import json
+from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from specsweep import values
 from specsweep.errors import InputError, Problem, suggestion
+from specsweep.settings import Settings
 
-MEASUREMENTS: tuple[str, ...] = ()
+MEASUREMENTS = ("coefficients", "robustness")
+
+Columns: TypeAlias = dict[str, NDArray[Any]]
+
+
+class Cost(NamedTuple):
+    memory_bytes: int
+    seconds: float
+
+
+def stacked(parts: list[Columns]) -> Columns:
+    return {key: np.ma.concatenate([part[key] for part in parts]) for key in parts[0]}
 
 
 class Request(NamedTuple):
@@ -41,6 +59,15 @@ class Request(NamedTuple):
     def module(self) -> ModuleType:
         return import_module(f"{__name__}.{self.name}")
 
+    def cost(self, settings: Settings) -> Cost:
+        estimate: Cost = self.module.cost(settings, **json.loads(self.options))
+        return estimate
+
     def stem(self, run_id: str) -> str:
         """The file name of its result. Other options give another file."""
-        return f"{run_id}.{values.digest(self)[:8]}"
+        return f"{run_id}.{_options_id(self)}"
+
+
+@cache
+def _options_id(request: Request) -> str:
+    return values.digest(request)[:8]

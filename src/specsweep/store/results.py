@@ -34,22 +34,21 @@ class Results:
         if self.inventory.damaged:
             raise damage_error(self._folder, self.inventory.damaged)
 
-    def _paths(self, table: str, run_ids: Collection[str] | None = None) -> list[str]:
+    def _stems(self, table: str, run_ids: Collection[str] | None) -> list[str]:
         self.check_whole()
         finished, measured = self.inventory.finished, self.inventory.measured
         tables = ("runs", *layout.TRAJECTORIES, *measured)
         if table not in tables:
             raise InputError(f"there is no table {table!r}; {suggestion(table, tables)}")
         wanted = finished.keys() & (finished if run_ids is None else set(run_ids))
-        stems = (stem for stem in measured.get(table, wanted) if stem.split(".")[0] in wanted)
-        return [layout.table_file(table, stem) for stem in sorted(stems)]
+        return sorted(stem for stem in measured.get(table, wanted) if stem.split(".")[0] in wanted)
 
     def has(self, table: str, run_ids: Collection[str] | None = None) -> bool:
-        return bool(self._paths(table, run_ids))
+        return bool(self._stems(table, run_ids))
 
-    def _required_paths(self, table: str, run_ids: Collection[str] | None) -> list[str]:
-        if paths := self._paths(table, run_ids):
-            return paths
+    def _required_stems(self, table: str, run_ids: Collection[str] | None) -> list[str]:
+        if stems := self._stems(table, run_ids):
+            return stems
         if table in self.inventory.measured and self.inventory.finished:
             raise InputError(
                 f"{self.location} has no {table} for these runs; add `{table}: {{}}` under measure "
@@ -57,15 +56,31 @@ class Results:
             )
         raise InputError(f"{self.location} has no finished run; `specsweep status` says why")
 
-    def scan(self, table: str, run_ids: Collection[str] | None = None) -> pl.LazyFrame:
+    def _paths(self, table: str, run_ids: Collection[str] | None, options_id: str) -> list[str]:
+        stems = self._required_stems(table, run_ids)
+        return [layout.table_file(table, stem) for stem in stems if stem.endswith(options_id)]
+
+    def option_sets(
+        self, table: str, run_ids: Collection[str] | None = None
+    ) -> dict[str, list[str]]:
+        """The runs that have a measurement, by the id of the options it was taken with."""
+        sets: dict[str, list[str]] = {}
+        for stem in self._required_stems(table, run_ids):
+            run_id, _, options_id = stem.partition(".")
+            sets.setdefault(options_id, []).append(run_id)
+        return dict(sorted(sets.items()))
+
+    def scan(
+        self, table: str, run_ids: Collection[str] | None = None, options_id: str = ""
+    ) -> pl.LazyFrame:
         """Any table by name, such as "spectra" or a measurement's, for all runs or some."""
-        return scan(self._folder, self._required_paths(table, run_ids))
+        return scan(self._folder, self._paths(table, run_ids, options_id))
 
     def collect(
-        self, table: str, query: Query, run_ids: Collection[str] | None = None
+        self, table: str, query: Query, run_ids: Collection[str] | None = None, options_id: str = ""
     ) -> pl.DataFrame:
         """Apply a query to a few whole files at a time, in bounded memory, and stack the parts."""
-        paths, parts = self._required_paths(table, run_ids), []
+        paths, parts = self._paths(table, run_ids, options_id), []
         for start in range(0, len(paths), _FILES_PER_QUERY):
             read, damaged = read_sound(self._folder, paths[start:][:_FILES_PER_QUERY], query)
             if damaged:
@@ -90,6 +105,14 @@ class Results:
     @property
     def fits(self) -> pl.LazyFrame:
         return self.scan("fits")
+
+    @property
+    def robustness(self) -> pl.LazyFrame:
+        return self.scan("robustness")
+
+    @property
+    def coefficients(self) -> pl.LazyFrame:
+        return self.scan("coefficients")
 
     @cached_property
     def failures(self) -> pl.DataFrame:

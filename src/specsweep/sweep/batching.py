@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from specsweep.sweep.planning import Work
-from specsweep.training import cost
 
 _LIBRARY_BYTES = 400 * 2**20
 _TRIAL_SECONDS = 10.0
@@ -20,7 +19,7 @@ class Batch(NamedTuple):
 
 def declared_memory(work: Work) -> int:
     """Rounded up to a few sizes, since Tune reuses an actor only for the same request."""
-    needed = _LIBRARY_BYTES + cost.memory_bytes(work.settings)
+    needed = _LIBRARY_BYTES + work.memory_bytes
     grain = max(2**28, 1 << (needed.bit_length() - 3))
     return -(-needed // grain) * grain
 
@@ -29,8 +28,7 @@ def batches(work: Iterable[Work], workers: int) -> list[Batch]:
     """The largest runs come first."""
     by_memory: defaultdict[int, list[tuple[str, float]]] = defaultdict(list)
     for each in work:
-        seconds = cost.rough_seconds(each.settings)
-        by_memory[declared_memory(each)].append((each.settings.run_id, seconds))
+        by_memory[declared_memory(each)].append((each.settings.run_id, each.seconds))
     total = sum(seconds for runs in by_memory.values() for _, seconds in runs)
     enough = min(_TRIAL_SECONDS, total / (workers * _TRIALS_PER_WORKER))
     made = []

@@ -23,6 +23,16 @@ class Work(NamedTuple):
     train: bool
     requests: tuple[Request, ...]
 
+    @property
+    def memory_bytes(self) -> int:
+        measuring = (request.cost(self.settings).memory_bytes for request in self.requests)
+        return cost.memory_bytes(self.settings) + max(measuring, default=0)
+
+    @property
+    def seconds(self) -> float:
+        measuring = sum(request.cost(self.settings).seconds for request in self.requests)
+        return self.train * cost.training_seconds(self.settings) + measuring
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -61,7 +71,7 @@ class Plan:
     @property
     def memory_bytes(self) -> int:
         """Roughly what the largest run needs beside the libraries."""
-        return max(map(cost.memory_bytes, self.job.runs))
+        return max(Work(run, True, self.job.requests).memory_bytes for run in self.job.designs)
 
     @cached_property
     def warnings(self) -> list[str]:

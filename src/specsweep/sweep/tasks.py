@@ -79,13 +79,14 @@ def _failure(settings: Settings, request: Request | None, error: Exception) -> r
 
 def _attempt(task: Task) -> Iterator[Event]:
     settings, parameters = task.settings, task.parameters
-    model = cache(lambda: Model(settings))
     if parameters is None:
         try:
-            parameters = yield from _train(model(), task.start)
+            parameters = yield from _train(Model(settings), task.start)
         except Exception as error:
             yield _failure(settings, None, error)
             return
+    # A measurement is a property of the parameters, so it need not be as slow or coarse as training.
+    model = cache(lambda: Model(settings.replace(engine="numba", precision="float64")))
     for request in task.requests:
         try:
             columns = request.module.measure(model(), parameters, **json.loads(request.options))

@@ -36,14 +36,18 @@ def memory_bytes(settings: Settings) -> int:
     return sum(_memory_parts(settings).values())
 
 
+def too_much_memory(needed: int) -> str | None:
+    if needed <= limits.RUN_MEMORY_BYTES:
+        return None
+    limit = limits.RUN_MEMORY_BYTES // 2**30
+    return f"a run would need about {needed / 2**30:,.0f} GiB, past the limit of {limit} GiB"
+
+
 def check_memory(settings: Settings) -> None:
     parts = _memory_parts(settings)
-    if (needed := sum(parts.values())) > limits.RUN_MEMORY_BYTES:
+    if excess := too_much_memory(sum(parts.values())):
         key, *others = keys = max(parts, key=parts.__getitem__)
-        message = (
-            f"a run would need about {needed / 2**30:,.0f} GiB, past the limit of "
-            f"{limits.RUN_MEMORY_BYTES // 2**30} GiB; change {' or '.join(keys)}"
-        )
+        message = f"{excess}; change {' or '.join(keys)}"
         raise InputError(Problem(message, key, related=tuple(others)))
 
 
@@ -52,11 +56,20 @@ def disk_bytes(s: Settings) -> int:
     return 15_000 + spectra_and_losses + 44 * s.n_points + 64 * s.n_qubits * (s.n_layers + 1)
 
 
-def rough_seconds(s: Settings) -> float:
+def gradient_seconds(s: Settings, points: int) -> float:
+    """On the numba engine."""
+    amplitudes = 8 * -(-points // 8) * 2.0**s.n_qubits
+    return 6e-6 + 5e-10 * amplitudes * _stage_count(s) * (s.n_qubits + 2)
+
+
+def output_seconds(s: Settings) -> float:
+    return gradient_seconds(s, s.n_points) / 3
+
+
+def training_seconds(s: Settings) -> float:
     """Good enough to tell short runs from long ones."""
-    amplitudes = s.n_points * 2.0**s.n_qubits
     if s.engine == "lightning":
-        epoch = _gate_count(s) * (1e-4 + 5e-9 * amplitudes)
+        epoch = _gate_count(s) * (1e-4 + 5e-9 * s.n_points * 2**s.n_qubits)
     else:
-        epoch = 6e-6 + 5e-10 * amplitudes * _stage_count(s) * (s.n_qubits + 2)
+        epoch = gradient_seconds(s, s.n_points)
     return 0.02 + 1e-4 * _gate_count(s) + (s.epochs + 2) * epoch

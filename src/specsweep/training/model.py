@@ -6,7 +6,6 @@ import numpy as np
 
 from specsweep import engines
 from specsweep.arrays import Complexes, Floats
-from specsweep.randomness import stream
 from specsweep.settings import Settings
 from specsweep.training.data import Data, Sample
 from specsweep.training.quadrature import Quadrature, node_count
@@ -32,10 +31,18 @@ class Model:
         return self._rule(self.data.test)
 
     def initial_parameters(self) -> Floats:
-        generator = stream(self.settings.seed, "parameters")
+        generator = self.settings.stream("parameters")
         if self.settings.init == "uniform":
             return generator.uniform(0, 2 * np.pi, self.circuit.n_parameters)
         return generator.normal(0, self.settings.init_std, self.circuit.n_parameters)
+
+    def jacobian(self, parameters: Floats, points: Floats) -> tuple[Floats, Floats]:
+        """The outputs, and ∂f/∂θ with one row a point."""
+        outputs, rows = np.empty(len(points)), np.empty((len(points), len(parameters)))
+        slope, offset = np.zeros(1), np.ones(1)
+        for j, point in enumerate(points[:, None]):
+            (outputs[j],), rows[j] = self.simulator.gradient(parameters, point, slope, offset)
+        return outputs, rows
 
     def spectrum(self, outputs: Floats) -> Complexes:
         """The tracked spectrum, from outputs at the nodes of `train_rule`."""

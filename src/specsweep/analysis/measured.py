@@ -1,0 +1,54 @@
+"""Read a measurement for chosen runs, without ever mixing its options."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from specsweep.analysis.selection import Selection
+from specsweep.errors import InputError
+from specsweep.measurements import Request
+from specsweep.settings import SEEDS
+
+
+class Measured:
+    """Of several sets of options, the one in `where` is used, or else the one most runs have."""
+
+    def __init__(self, selection: Selection, name: str) -> None:
+        self.selection, self.name = selection, name
+        results = selection.results
+        self._sets = results.option_sets(name, selection.run_ids)
+        self.options_id = selection.options_id or max(self._sets, key=lambda k: len(self._sets[k]))
+        if self.options_id not in self._sets:
+            raise InputError(
+                f"no {name} has options={self.options_id}; there are {', '.join(self._sets)}"
+            )
+        self.run_ids = self._sets[self.options_id]
+        self.request = self._request(self.options_id)
+
+    def _request(self, options_id: str) -> Request:
+        rows = self.selection.results.scan(self.name, self._sets[options_id][:1], options_id)
+        return Request(self.name, rows.select(pl.col("options").first()).collect().item())
+
+    def collect(self, query: Callable[[pl.LazyFrame], pl.LazyFrame] = lambda x: x) -> pl.DataFrame:
+        """The query sees whole runs, with `design_id` and the seeds joined on."""
+        about = self.selection.runs.lazy().select("run_id", "design_id", *SEEDS)
+        return self.selection.results.collect(
+            self.name,
+            lambda rows: query(rows.drop("options").join(about, "run_id", maintain_order="left")),
+            self.run_ids,
+            self.options_id,
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know about runs and options that were left out."""
+        notes = []
+        if lacking := len(self.selection.runs) - len(self.run_ids):
+            notes.append(f"{lacking:,} of these runs have no {self.name} with the options used.")
+        if others := [key for key in self._sets if key != self.options_id]:
+            listed = "; ".join(f"{key} is {self._request(key).options}" for key in others)
+            notes.append(
+                f"Only options={self.options_id} is used, which is {self.request.options}. "
+                f"Choose another with --where options=ID: {listed}."
+            )
+        return notes
