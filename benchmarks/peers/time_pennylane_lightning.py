@@ -2,7 +2,7 @@
 
 import numpy as np
 import pennylane as qml
-from harness import measure, read_problem
+from harness import ABSENT, measure, read_problem
 from qnode import qnode
 
 problem = read_problem()
@@ -13,9 +13,21 @@ outputs = qnode(problem, device, diff_method="adjoint")
 parameters = qml.numpy.array(problem["parameters"], requires_grad=True)
 features = list(problem["points"].T)
 
+# With the adjoint method, lightning 0.45 answers a broadcast rotation of several targets with
+# an array of the wrong shape. Such a circuit is called point by point.
+broadcasts = not any(
+    len(gate["targets"]) > 1 and feature != ABSENT
+    for gate in problem["gates"]
+    for _, _, feature in gate.get("angle", ())
+)
+
 
 def loss(parameters):
-    return qml.numpy.mean((outputs(parameters, features) - problem["targets"]) ** 2)
+    if broadcasts:
+        values = outputs(parameters, features)
+    else:
+        values = qml.numpy.stack([outputs(parameters, point) for point in problem["points"]])
+    return qml.numpy.mean((values - problem["targets"]) ** 2)
 
 
 def step():
