@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from specsweep.cli import reading, running
+from specsweep.cli import drawing, reading, running
 from specsweep.errors import InputError
 from specsweep.version import __version__
 
@@ -21,7 +21,7 @@ for command in (
     reading.status,
     reading.show,
     reading.table,
-    reading.plot,
+    drawing.plot,
 ):
     app.command()(command)
 

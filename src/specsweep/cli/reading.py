@@ -125,23 +125,3 @@ def table(
         say(f"Wrote {output}. {made.notes[-1]}", sys.stderr)
     else:
         say(plain_text(made))
-
-
-def plot(
-    directory: Directory,
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="dynamics.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help=".png .svg .pdf .html")
-    ],
-    where: Where = None,
-    by: By = None,
-) -> None:
-    """Save a chart."""
-    from specsweep.analysis.output import checked_suffix
-    from specsweep.plot import KINDS, save
-    from specsweep.plot.files import CHART_FORMATS
-
-    draw = KINDS[_choice(kind, "chart", KINDS)]
-    checked_suffix(output, CHART_FORMATS)
-    save(draw(directory, **_grouping(by, where)), output)
-    say(f"Wrote {output}", sys.stderr)
