@@ -128,9 +128,9 @@ def test_a_step_on_few_nodes_follows_the_gradient_over_all_points():
 
 def test_no_alias_of_the_grid_passes_the_test_points():
     data = Data.of(Settings(n_points=50, frequencies=[3]))
-    for multiple in range(1, 60):
+    for multiple in range(-48, 49):
         alias = np.sin(2 * np.pi * (3 + 50 * multiple) * data.test.x[:, 0] + data.target.phases[0])
-        assert np.mean((alias - data.test.y) ** 2) > 0.3
+        assert (np.mean((alias - data.test.y) ** 2) > 0.1) == (multiple != 0)
 
 
 def test_a_seed_means_the_same_start_and_target_under_every_design():

@@ -8,8 +8,12 @@ from specsweep.version import __version__
 
 if TYPE_CHECKING:
     from specsweep import plot
+    from specsweep.analysis.bias import compare, spectral_bias
+    from specsweep.analysis.coefficients import coefficient_summary
     from specsweep.analysis.convergence import convergence
+    from specsweep.analysis.predictors import redundancy_correlation
     from specsweep.analysis.redundancy import redundancy
+    from specsweep.analysis.robustness import robustness
     from specsweep.jobs.job import Job
     from specsweep.settings import Settings
     from specsweep.store.results import Results, load
@@ -27,6 +31,11 @@ _HOMES = {
     "load": "store.results",
     "plan": "sweep.planning",
     "redundancy": "analysis.redundancy",
+    "coefficient_summary": "analysis.coefficients",
+    "compare": "analysis.bias",
+    "redundancy_correlation": "analysis.predictors",
+    "robustness": "analysis.robustness",
+    "spectral_bias": "analysis.bias",
     "run": "sweep.driver",
     "train": "sweep.driver",
 }
@@ -39,12 +48,17 @@ __all__ = [
     "RunError",
     "Settings",
     "__version__",
+    "coefficient_summary",
+    "compare",
     "convergence",
     "load",
     "plan",
     "plot",
     "redundancy",
+    "redundancy_correlation",
+    "robustness",
     "run",
+    "spectral_bias",
     "train",
 ]
 

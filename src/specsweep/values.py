@@ -141,6 +141,14 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(_plain(value))
 
 
+def as_label(value: Any) -> str:
+    """Like `as_text`, but for reading: `2pi`, and six digits at most."""
+    if not isinstance(value, float) or value.is_integer():
+        return as_text(value)
+    turns = value / math.pi
+    return f"{turns:g}pi".removeprefix("1" * (turns == 1)) if turns.is_integer() else f"{value:g}"
+
+
 def digest(content: Any) -> str:
     """Sixteen hex digits that name JSON content, whatever its key order.
 

@@ -6,11 +6,13 @@ seen to hold for `hold` epochs. A run that never gets there is censored, never d
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from specsweep import values
+from specsweep.analysis.best import at_best
 from specsweep.analysis.selection import By, Selection, Source, Where
 from specsweep.analysis.summaries import finite_or_null, medians
 from specsweep.settings import SEEDS
@@ -58,7 +60,10 @@ class Rule:
         return (error <= self.tolerance * magnitude("target")).fill_null(False)
 
     def times(self, spectra: pl.LazyFrame) -> pl.LazyFrame:
-        """For each run and frequency: `converged` (null if never), and `relapsed` after that."""
+        """For each run and frequency: `converged` (null if never), and `relapsed` after that.
+
+        `at_least` is the earliest that the run can have converged had it gone on.
+        """
         series = ["run_id", "frequency"]
         first, last, inside = pl.col("first"), pl.col("last"), pl.col("inside")
         lasts = last == last.max() if self.hold == "end" else last - first >= self.hold
@@ -73,7 +78,11 @@ class Rule:
                 last=pl.col("epoch").max(),
             )
             .group_by(series)
-            .agg(converged=converged, relapsed=(first.max() > converged).fill_null(False))
+            .agg(
+                converged=converged,
+                relapsed=(first.max() > converged).fill_null(False),
+                at_least=converged.fill_null(pl.when(inside).then(first).otherwise(last).max()),
+            )
         )
 
 
@@ -93,7 +102,7 @@ def run_times(selection: Selection, rule: Rule) -> pl.DataFrame:
     times = selection.results.collect(
         "spectra", lambda spectra: rule.times(at_targets(spectra, targets)), selection.run_ids
     )
-    about = selection.runs.select("run_id", "design_id", *SEEDS, budget="epochs")
+    about = selection.runs.select("run_id", "design_id", *SEEDS, "eval_every", budget="epochs")
     joined = targets.join(times, ["run_id", "frequency"], "left").join(about, "run_id")
     return joined.sort("design_id", "frequency", *SEEDS)
 
@@ -118,6 +127,28 @@ def convergence_table(selection: Selection, times: pl.DataFrame) -> pl.DataFrame
     return selection.labelled(table)
 
 
+class Study:
+    """Chosen runs and their convergence times, with each design at its `best` value of an axis."""
+
+    def __init__(self, selection: Selection, rule: Rule, best: str | None = None) -> None:
+        self.rule, self.best, self._all = rule, best and best.lower(), selection
+
+    @cached_property
+    def _all_times(self) -> pl.DataFrame:
+        known = self._all.times_by_rule
+        if self.rule not in known:
+            known[self.rule] = run_times(self._all, self.rule)
+        return known[self.rule]
+
+    @cached_property
+    def selection(self) -> Selection:
+        return at_best(self._all, self._all_times, self.best) if self.best else self._all
+
+    @cached_property
+    def times(self) -> pl.DataFrame:
+        return self._all_times.join(self.selection.runs, "run_id", "semi", maintain_order="left")
+
+
 def convergence(
     results: Source,
     by: By = None,
@@ -126,14 +157,15 @@ def convergence(
     tolerance: float = Rule.tolerance,
     hold: int | str = Rule.hold,
     criterion: str = Rule.criterion,
+    best: str | None = None,
 ) -> pl.DataFrame:
     """Median epochs to converge for each design and target frequency, with a 95% interval.
 
     A median or an end of its interval is null where it lies past the last epoch, and the
     interval is null below six seeds.
     """
-    rule, selection = Rule(tolerance, hold, criterion), Selection(results, by, where)
-    return for_files(convergence_table(selection, run_times(selection, rule)))
+    study = Study(Selection(results, by, where), Rule(tolerance, hold, criterion), best)
+    return for_files(convergence_table(study.selection, study.times))
 
 
 def for_files(table: pl.DataFrame) -> pl.DataFrame:

@@ -44,22 +44,28 @@ def _independent(seeds: Integers) -> bool:
     return all(len(set(factor)) in (1, len(seeds)) for factor in seeds.T.tolist())
 
 
-def resampled(statistic: Callable[[Integers], float], seeds: Integers) -> Estimate:
-    """A statistic of the runs at some indices, with a bootstrap interval over seeds.
+def resamples(seeds: Integers) -> list[Integers]:
+    """Bootstrap draws of row numbers, or none if there are too few seeds.
 
     `seeds` has a row (seed, phase_seed) a run. Factors that are crossed are each resampled.
     """
-    value, generator = statistic(np.arange(len(seeds))), stream(0, "bootstrap")
     factors = [levels for levels in _levels(seeds) if levels.any()]
     if len(factors) == 2 and len(np.unique(seeds, axis=0)) == min(f.max() + 1 for f in factors):
         factors.pop()  # they move together, so they are one factor
     sizes = [int(levels.max()) + 1 for levels in factors]
     if min(sizes, default=0) < FEWEST_SEEDS:
-        return Estimate(value)
-    copies = np.ones((_RESAMPLES, len(seeds)), int)
+        return []
+    generator, copies = stream(0, "bootstrap"), np.ones((_RESAMPLES, len(seeds)), int)
     for levels, size in zip(factors, sizes, strict=True):
         copies *= generator.multinomial(size, np.full(size, 1 / size), _RESAMPLES)[:, levels]
-    draws = np.array([statistic(np.repeat(np.arange(len(seeds)), c)) for c in copies if c.any()])
+    return [np.repeat(np.arange(len(seeds)), counts) for counts in copies if counts.any()]
+
+
+def resampled(statistic: Callable[[Integers], float], seeds: Integers) -> Estimate:
+    """A statistic of the runs at some row numbers, with a bootstrap interval over seeds."""
+    value = statistic(np.arange(len(seeds)))
+    if math.isnan(value) or not len(draws := np.array(list(map(statistic, resamples(seeds))))):
+        return Estimate(value)
     # A draw on which the statistic is undefined counts against both ends.
     low = np.quantile(np.where(np.isnan(draws), -np.inf, draws), 0.025, method="lower")
     high = np.quantile(np.where(np.isnan(draws), np.inf, draws), 0.975, method="higher")
@@ -72,10 +78,31 @@ def _middle(values: Floats) -> float:
 
 
 def median(values: Floats, seeds: Integers) -> Estimate:
-    """The interval is exact, from order statistics, unless the seed factors are crossed."""
+    """The interval is exact, from order statistics, unless the seed factors are crossed.
+
+    NaN marks a run for which the quantity is undefined.
+    """
+    known = ~np.isnan(values)
+    values, seeds = values[known], seeds[known]
+    if not len(values):
+        return Estimate(math.nan)
     if not _independent(seeds):
         return resampled(lambda runs: _middle(values[runs]), seeds)
     if rank := _outer_rank(len(values)):
         ordered = np.sort(values)
         return Estimate(_middle(values), float(ordered[rank - 1]), float(ordered[-rank]))
     return Estimate(_middle(values))
+
+
+def _ranks(values: Floats) -> Floats:
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    middles: Floats = np.cumsum(counts) - (counts - 1) / 2
+    return middles[which]
+
+
+def rank_correlation(a: Floats, b: Floats) -> float:
+    """Spearman's ρ with ties at their mean rank; NaN if either side is constant."""
+    known = ~(np.isnan(a) | np.isnan(b))
+    x, y = (_ranks(side[known]) - (known.sum() + 1) / 2 for side in (a, b))
+    spread = math.sqrt((x @ x) * (y @ y))
+    return float(x @ y) / spread if spread else math.nan

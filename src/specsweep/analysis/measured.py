@@ -1,6 +1,9 @@
 """Read a measurement for chosen runs, without ever mixing its options."""
 
+import json
+import warnings
 from collections.abc import Callable
+from typing import Any
 
 import polars as pl
 
@@ -38,6 +41,15 @@ class Measured:
             self.run_ids,
             self.options_id,
         )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(json.loads(self.request.options))
+
+    def warn(self) -> None:
+        """For callers that return a bare frame, which has no place for the notes."""
+        for note in self.notes:
+            warnings.warn(note, stacklevel=3)
 
     @property
     def notes(self) -> list[str]:

@@ -42,14 +42,20 @@ class Selection:
                 f"{self.results.location} has no finished run{' that matches' * bool(where)} "
                 f"({len(self.failures):,} failed); `specsweep status` says more"
             )
-        columns = ["design_id", *DESIGN_KEYS, "settings"]
-        both = pl.concat([self.runs.select(columns), self.failures.select(columns)])
-        self._designs = both.unique("design_id")
         first = list(dict.fromkeys(_read_by(by)))
         self.keys = first + [key for key in self._telling_keys() if key not in first]
 
+    def cells(self, key: str, wanted: Any) -> list[Any]:
+        """What a filter matches. A number may be given to the digits that tables show."""
+        cells = _read_filter(key, wanted)
+        if layout.SETTING_COLUMNS.get(key) is not float:
+            return cells
+        present = self.runs[key].drop_nulls().unique().to_list()
+        labels = {values.as_label(cell) for cell in cells if cell not in present}
+        return cells + [cell for cell in present if values.as_label(cell) in labels]
+
     def _keep(self, key: str, wanted: Any) -> None:
-        cells, before = _read_filter(key, wanted), self.runs
+        cells, before = self.cells(key, wanted), self.runs
         self.runs, self.failures = (
             frame.filter(pl.col(key).is_in(cells)) if key in frame.columns else frame.clear()
             for frame in (self.runs, self.failures)
@@ -58,6 +64,24 @@ class Selection:
             present = ", ".join(map(values.as_text, before[key].unique().sort().head(12)))
             asked = " or ".join(map(values.as_text, cells[:5]))
             raise InputError(f"no run has {key}={asked}; the values here are {present}")
+
+    def narrowed(self, kept: pl.Expr) -> "Selection":
+        """Fewer runs under the same keys. `kept` may read `design_id` and the settings."""
+        narrow = Selection.__new__(Selection)
+        narrow.results, narrow.options_id, narrow.keys = self.results, self.options_id, self.keys
+        narrow.runs, narrow.failures = self.runs.filter(kept), self.failures.filter(kept)
+        return narrow
+
+    @cached_property
+    def times_by_rule(self) -> dict[Any, pl.DataFrame]:
+        """Convergence times take a pass over all spectra, so the tables of a report share them."""
+        return {}
+
+    @cached_property
+    def _designs(self) -> pl.DataFrame:
+        columns = ["design_id", *DESIGN_KEYS, "settings"]
+        both = pl.concat([self.runs.select(columns), self.failures.select(columns)])
+        return both.unique("design_id")
 
     def _telling_keys(self) -> list[str]:
         designs = self._designs

@@ -35,3 +35,17 @@ def medians(
 
 def finite_or_null(*names: str) -> list[pl.Expr]:
     return [pl.when(pl.col(name).is_finite()).then(pl.col(name)).alias(name) for name in names]
+
+
+def bounded_medians(frame: pl.DataFrame, keys: Sequence[str], name: str) -> pl.DataFrame:
+    """The median of a quantity that is known only to lie between columns `low` and `high`.
+
+    A median rises with each value, so it lies between `name`_min and `name`_max, the medians
+    of the bounds. `name` is null unless they agree. The interval holds wherever the values are.
+    """
+    lower = medians(frame, keys, pl.col("low"), [f"{name}_min", "ci_low", "unused"])
+    upper = medians(frame, keys, pl.col("high"), [f"{name}_max", "unused", "ci_high"])
+    least, most = pl.col(f"{name}_min"), pl.col(f"{name}_max")
+    return lower.hstack(upper.drop(*keys, "unused")).select(
+        *keys, pl.when(least == most).then(least).alias(name), least, most, "ci_low", "ci_high"
+    )

@@ -1,22 +1,36 @@
 """The tables that `specsweep table` offers, each as data and as text for people."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from specsweep.analysis.convergence import Rule, convergence_table, for_files, run_times
+from specsweep.analysis import bias, coefficients, convergence, predictors, robustness
+from specsweep.analysis.convergence import Rule, Study
 from specsweep.analysis.intervals import FEWEST_SEEDS
+from specsweep.analysis.measured import Measured
 from specsweep.analysis.selection import Selection
+from specsweep.analysis.text import (
+    Row,
+    bounded_texts,
+    cell_text,
+    censored_at,
+    estimate_text,
+    interval_text,
+    rounded_to_match,
+)
 from specsweep.settings import SEEDS
-from specsweep.values import as_text
+from specsweep.values import as_label, as_text
 
 
 @dataclass(frozen=True)
 class Options:
-    rule: Rule = Rule()  # noqa: RUF009 (it is frozen)
+    rule: Rule = field(default_factory=Rule)
+    best: str | None = None
+    against: Mapping[str, Any] | None = None
+    deltas: Sequence[float] | None = None
 
 
 class View(NamedTuple):
@@ -27,24 +41,14 @@ class View(NamedTuple):
     notes: list[str]
 
 
-def cell_text(value: Any) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return as_text(value) if value.is_integer() and abs(value) < 1e9 else f"{value:.3g}"
-    return as_text(value)
+def _exact(value: Any) -> str:
+    return "-" if value is None else as_text(value)
 
 
-def texts(selection: Selection, row: dict[str, Any], *columns: str) -> dict[str, str]:
-    """A row's keys in full, so that groups stay apart, and some columns rounded."""
-    keys = {key: "-" if row[key] is None else as_text(row[key]) for key in selection.keys}
+def texts(selection: Selection, row: Row, *columns: str) -> dict[str, str]:
+    """A row's keys, and some of its columns rounded."""
+    keys = {key: "-" if row[key] is None else as_label(row[key]) for key in selection.keys}
     return keys | {column: cell_text(row[column]) for column in columns}
-
-
-def interval_text(low: Any, high: Any, show: Callable[[Any], str] = cell_text) -> str:
-    return "-" if low is None and high is None else f"[{show(low)}, {show(high)}]"
 
 
 def completeness(selection: Selection) -> str:
@@ -59,15 +63,17 @@ def rule_text(rule: Rule) -> str:
     return f"Converged: {error} <= {rule.tolerance:g} |c*| holds {span}."
 
 
-def _convergence(selection: Selection, options: Options) -> View:
-    table = convergence_table(selection, run_times(selection, options.rule))
+def _timing_notes(study: Study, table: pl.DataFrame) -> list[str]:
+    few = [f"An interval needs at least {FEWEST_SEEDS} seeds."] * table["ci_low"].has_nulls()
+    return [rule_text(study.rule), *few]
 
-    def shown(row: dict[str, Any]) -> dict[str, str]:
-        def epochs(value: float | None) -> str:
-            if value is None:
-                return "-"
-            return f"> {row['budget']}" if math.isinf(value) else as_text(value)
 
+def _convergence(study: Study, options: Options) -> View:
+    selection = study.selection
+    table = convergence.convergence_table(selection, study.times)
+
+    def shown(row: Row) -> dict[str, str]:
+        epochs = censored_at(row["budget"], _exact)
         return (
             texts(selection, row, "frequency", "runs", "reached", "relapsed")
             | {"median_epochs": epochs(row["median_epochs"])}
@@ -75,32 +81,123 @@ def _convergence(selection: Selection, options: Options) -> View:
             | texts(selection, row, "train_loss", "test_loss", "aliased", "failed")
         )
 
-    notes = [rule_text(options.rule)]
-    if table["ci_low"].has_nulls():
-        notes.append(f"An interval needs at least {FEWEST_SEEDS} seeds.")
+    notes = _timing_notes(study, table)
     if table["aliased"].any():
         notes.append("aliased: a run fits the training points but not the points between them.")
-    return View(for_files(table), [shown(row) for row in table.iter_rows(named=True)], notes)
+    return View(convergence.for_files(table), list(map(shown, table.to_dicts())), notes)
 
 
-def _runs(selection: Selection, options: Options) -> View:
+def _bias(study: Study, options: Options) -> View:
+    table, selection = bias.bias_table(study), study.selection
+    rows = [
+        texts(selection, row, "runs", "censored")
+        | bounded_texts(row, "bias")
+        | texts(selection, row, "failed")
+        for row in table.to_dicts()
+    ]
+    meaning = "bias: the exponent a in time ~ frequency^a, from the lowest target to the highest."
+    return View(table, rows, [meaning, *_timing_notes(study, table)])
+
+
+def _comparison(study: Study, options: Options) -> View:
+    table, selection = bias.comparison_table(study, options.against), study.selection
+    designs = selection.designs.rows_by_key("design_id", named=True, unique=True)
+
+    def shown(row: Row) -> dict[str, str]:
+        reference = designs.get(row["reference_id"], row)
+        changed = (key for key in selection.keys if reference[key] not in (row[key], None))
+        return (
+            texts(selection, row)
+            | {"against": ", ".join(f"{key}={as_label(reference[key])}" for key in changed) or "-"}
+            | texts(selection, row, "quantity", "frequency", "pairs")
+            | bounded_texts(row, "effect", 0 if row["quantity"] == "time ratio" else -math.inf)
+            | texts(selection, row, "failed")
+        )
+
+    meaning = "Medians over pairs of runs with the same seeds. A time ratio above 1 is slower."
+    return View(table, list(map(shown, table.to_dicts())), [meaning, *_timing_notes(study, table)])
+
+
+def _redundancy(study: Study, options: Options) -> View:
+    table = predictors.redundancy_table(study)
+
+    def shown(row: Row) -> dict[str, str]:
+        show = rounded_to_match(row["ci_low"], row["ci_high"])
+        interval = interval_text(row["ci_low"], row["ci_high"], show)
+        first = {"predictor": row["predictor"], "rho": show(row["rho"]), "95% interval": interval}
+        return first | {key: cell_text(row[key]) for key in table.columns[4:]}
+
+    meaning = (
+        "Rank correlation with median convergence time, over designs and target frequencies. "
+        "It is negative if more redundancy means sooner. Intervals are over seeds, not designs."
+    )
+    return View(table, list(map(shown, table.to_dicts())), [meaning, *_timing_notes(study, table)])
+
+
+def _robustness(study: Study, options: Options) -> View:
+    selection, measured = study.selection, Measured(study.selection, "robustness")
+    table = robustness.robustness_table(measured, options.deltas, study.rule)
+    largest = max(measured.options["deltas"])
+    rows = [
+        texts(selection, row, "frequency", "runs", "learnt", "never_learnt")
+        | {"half_delta": estimate_text(row, "half_delta", largest), "delta": _exact(row["delta"])}
+        | {name: estimate_text(row, name) for name in ("aligned", "retained")}
+        | texts(selection, row, "retained_floor", "failed")
+        for row in table.to_dicts()
+    ]
+    notes = [
+        "Medians over seeds [95% interval]. half_delta: the step at which aligned falls to 0.5.",
+        "retained_floor: what retained is in a model with uniformly random parameters.",
+        f"never_learnt: at most half of the runs end within {study.rule.tolerance:g} of the "
+        "target, so the row says little about a learnt frequency.",
+    ]
+    return View(robustness.for_files(table), rows, notes + measured.notes)
+
+
+def _coefficients(study: Study, options: Options) -> View:
+    selection, measured = study.selection, Measured(study.selection, "coefficients")
+    table = coefficients.coefficients_table(measured)
+    rows = [
+        texts(selection, row, "epoch", "runs")
+        | {name: estimate_text(row, name) for name in coefficients.FIGURES}
+        | texts(selection, row, "below_floor", "failed")
+        for row in table.to_dicts()
+    ]
+    notes = [
+        "Medians over seeds [95% interval]. rho: rank correlation with redundancy over the "
+        "spectrum, without the share that is below the numerical floor.",
+        "log10_margin: Theorem 1's bound over the gradient, at its tightest (periodic targets).",
+    ]
+    return View(table, rows, notes + measured.notes)
+
+
+def _runs(study: Study, options: Options) -> View:
+    selection = study.selection
     order = selection.designs.select("design_id")
     runs = order.join(selection.runs.sort(SEEDS), "design_id", maintain_order="left_right")
-    seeds = SEEDS if (runs["seed"] != runs["phase_seed"]).any() else SEEDS[:1]
+    seeds = SEEDS if runs["seed"].ne_missing(runs["phase_seed"]).any() else SEEDS[:1]
     figures = ("train_loss", "test_loss", "lightning_error", "seconds")
     rows = [
         {"run_id": row["run_id"]} | texts(selection, row, *seeds, *figures)
-        for row in runs.select("run_id", *selection.keys, *SEEDS, *figures).iter_rows(named=True)
+        for row in runs.select("run_id", *selection.keys, *SEEDS, *figures).to_dicts()
     ]
     return View(runs.select(selection.runs.columns), rows, [])
 
 
-VIEWS: dict[str, Callable[[Selection, Options], View]] = {
+VIEWS: dict[str, Callable[[Study, Options], View]] = {
     "convergence": _convergence,
+    "bias": _bias,
+    "comparison": _comparison,
+    "redundancy": _redundancy,
+    "robustness": _robustness,
+    "coefficients": _coefficients,
     "runs": _runs,
 }
 
 
 def view(name: str, selection: Selection, options: Options) -> View:
-    made = VIEWS[name](selection, options)
-    return made._replace(notes=[*made.notes, completeness(selection)])
+    made = VIEWS[name](Study(selection, options.rule, options.best), options)
+    chosen = f"Each design is at its best {options.best}, chosen on seeds that are not shown here."
+    return made._replace(
+        notes=[*made.notes, *[chosen] * bool(options.best), completeness(selection)]
+    )

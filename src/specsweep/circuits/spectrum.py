@@ -32,8 +32,8 @@ def _slope(gate: Rotation, feature: int) -> float:
 
 def _encodings(circuit: Circuit, feature: int = 0) -> list[tuple[float, int]]:
     """The slope and the number of controls of each gate that reads the feature."""
-    gates = ((_slope(gate, feature), len(gate.controls)) for gate in circuit.rotations)
-    return [gate for gate in gates if gate[0]]
+    reading = (g for g in circuit.rotations if any(term.feature == feature for term in g.angle))
+    return [(_slope(gate, feature), len(gate.controls)) for gate in reading]
 
 
 def highest_frequency(circuit: Circuit, feature: int = 0) -> float:
@@ -59,7 +59,7 @@ class Lattice(NamedTuple):
 @lru_cache(maxsize=16)
 def lattice(circuit: Circuit) -> Lattice:
     encodings = _encodings(circuit)
-    steps = {slope / 2 if controls else slope for slope, controls in encodings}
+    steps = {slope / 2 if controls else slope for slope, controls in encodings if slope}
     if math.inf in steps:
         raise InputError("a circuit whose scales are trained has no fixed spectrum")
     smallest, denominator = min(steps, default=1.0), 1

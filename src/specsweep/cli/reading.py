@@ -39,20 +39,25 @@ def _choice(name: str, kind: str, choices: Any) -> str:
     return name.lower()
 
 
-def _grouping(by: list[str] | None, where: list[str] | None) -> dict[str, Any]:
+def _pairs(flag: str, words: list[str] | None) -> dict[str, Any]:
     from specsweep.jobs.job import read_items
 
     wanted: dict[str, Any] = {}
-    for word in where or ():
+    for word in words or ():
         written, _, text = word.partition("=")
         if not ((key := written.strip().lower()) and text.strip()):
-            raise InputError(f"--where needs key=value, got {word!r}")
+            raise InputError(f"{flag} needs key=value, got {word!r}")
         if key in wanted:
-            raise InputError(f"--where {key} is given twice; write {key}=a,b to keep either")
+            raise InputError(f"{flag} {key} is given twice; write {key}=a,b to keep either")
         wanted[key] = read_items(key, text)
         if len(wanted[key]) == 1:
             wanted[key] = wanted[key][0]
-    return {"by": [key for keys in by or () for key in keys.split(",")], "where": wanted}
+    return wanted
+
+
+def _grouping(by: list[str] | None, where: list[str] | None) -> dict[str, Any]:
+    keys = [key for keys in by or () for key in keys.split(",")]
+    return {"by": keys, "where": _pairs("--where", where)}
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -98,7 +103,11 @@ def show(
 def table(
     directory: Directory,
     name: Annotated[
-        str, typer.Argument(metavar="[TABLE]", help="convergence or runs.")
+        str,
+        typer.Argument(
+            metavar="[TABLE]",
+            help="convergence, bias, comparison, redundancy, robustness, coefficients or runs.",
+        ),
     ] = "convergence",
     where: Where = None,
     by: By = None,
@@ -108,6 +117,20 @@ def table(
     tolerance: Tolerance = None,
     hold: Hold = None,
     criterion: Criterion = None,
+    best: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="Take each design at its best value of this axis."),
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="For comparison: what to compare each design with."),
+    ] = None,
+    delta: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="D", help="For robustness: a step size to report.  [default: 1 and 3]"
+        ),
+    ] = None,
 ) -> None:
     """Print or save a table."""
     from specsweep.analysis.convergence import Rule
@@ -118,7 +141,11 @@ def table(
     name = _choice(name, "table", VIEWS)
     if output:
         checked_suffix(output, TABLE_FORMATS)
-    options = Options(Rule(**_given(tolerance=tolerance, hold=hold, criterion=criterion)))
+    for flag, value, owner in (("against", against, "comparison"), ("delta", delta, "robustness")):
+        if value and name != owner:
+            raise InputError(f"--{flag} belongs to the {owner} table, not to {name}")
+    rule = Rule(**_given(tolerance=tolerance, hold=hold, criterion=criterion))
+    options = Options(rule, best, _pairs("--against", against), delta)
     made = view(name, Selection(directory, **_grouping(by, where)), options)
     if output:
         save_table(made, output)

@@ -10,6 +10,7 @@ when a job is read, and raises `InputError` for a run that cannot be measured.
 """
 
 import json
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -33,7 +34,8 @@ class Cost(NamedTuple):
 
 
 def stacked(parts: list[Columns]) -> Columns:
-    return {key: np.ma.concatenate([part[key] for part in parts]) for key in parts[0]}
+    concatenate: Callable[..., NDArray[Any]] = np.ma.concatenate
+    return {key: concatenate([part[key] for part in parts]) for key in parts[0]}
 
 
 class Request(NamedTuple):

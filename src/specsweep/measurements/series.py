@@ -33,7 +33,7 @@ def redundancy_columns(settings: Settings) -> tuple[Integers, dict[str, Floats]]
     index = index[np.isfinite(counts[np.abs(index)])]
     spacing = float(f"{on.spacing / abs(settings.input_scale or 1):.14g}")  # 3 · 2π / 2π is not 3
     return index, {
-        "omega": index * spacing,
+        "omega": (index * spacing).astype(float),
         "log10_redundancy": counts[np.abs(index)],
         "log10_effective_redundancy": effective[np.abs(index)],
     }

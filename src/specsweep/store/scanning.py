@@ -35,8 +35,12 @@ def read_sound(
     except OSError as error:
         raise InputError(f"{folder.name}/{paths[0]}: cannot be read: {error}") from None
     try:
-        return [query(pl.scan_parquet(io.BytesIO(content))).collect()], []
+        rows = pl.read_parquet(io.BytesIO(content))
     except _UNREADABLE:
+        return [], list(paths)
+    try:
+        return [query(rows.lazy()).collect()], []
+    except pl.exceptions.ColumnNotFoundError:  # Parquet, but not of this table
         return [], list(paths)
 
 

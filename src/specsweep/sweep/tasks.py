@@ -85,7 +85,7 @@ def _attempt(task: Task) -> Iterator[Event]:
         except Exception as error:
             yield _failure(settings, None, error)
             return
-    # A measurement is a property of the parameters, so it need not be as slow or coarse as training.
+    # A measurement belongs to the parameters, so it need not be as slow or coarse as training.
     model = cache(lambda: Model(settings.replace(engine="numba", precision="float64")))
     for request in task.requests:
         try:

@@ -58,7 +58,7 @@ def disk_bytes(s: Settings) -> int:
 
 def gradient_seconds(s: Settings, points: int) -> float:
     """On the numba engine."""
-    amplitudes = 8 * -(-points // 8) * 2.0**s.n_qubits
+    amplitudes: int = 8 * -(-points // 8) << s.n_qubits
     return 6e-6 + 5e-10 * amplitudes * _stage_count(s) * (s.n_qubits + 2)
 
 

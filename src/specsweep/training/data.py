@@ -52,12 +52,11 @@ class Data:
     @classmethod
     def of(cls, settings: Settings) -> "Data":
         target, n = Target.of(settings), settings.n_points
-        cells = np.arange(n)
-        # One test point a cell, each at its own irrational offset. At a common offset, such as
-        # the midpoint, some aliases of the grid would agree with the target there too.
-        between = (cells + (cells + 1) * _GOLDEN % 1) / n
+        # A grid of another spacing, shifted by an irrational step, agrees with no alias of the
+        # training grid. Half of those aliases would match the target at midpoints too.
+        between = (np.arange(n - 1) + _GOLDEN) / (n - 1)
         tracked = np.array(settings.track_frequencies, float)
-        return cls(target, target.sample(cells / n), target.sample(between), tracked)
+        return cls(target, target.sample(np.arange(n) / n), target.sample(between), tracked)
 
     def spectrum(self, values: Floats) -> Complexes:
         """The DFT along the last axis, over the number of points: cos 2πx gives 0.5 at 1."""

@@ -1,0 +1,57 @@
+"""Numbers and estimates as people read them."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from specsweep.values import as_text
+
+Row: TypeAlias = dict[str, Any]
+Show: TypeAlias = Callable[[Any], str]
+
+
+def cell_text(value: Any) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return as_text(value) if value.is_integer() and abs(value) < 1e9 else f"{value:.3g}"
+    return as_text(value)
+
+
+def censored_at(limit: Any, show: Show = cell_text) -> Show:
+    """Infinity stands for anything past the limit."""
+    return lambda value: f"> {as_text(limit)}" if value == math.inf else show(value)
+
+
+def rounded_to_match(low: float | None, high: float | None) -> Show:
+    """Show the digits that an interval gives meaning to: two of its width."""
+    if low is None or high is None or not 1e-5 < high - low < 1e5:
+        return cell_text
+    decimals = max(0, 1 - math.floor(math.log10(high - low)))
+    return lambda value: cell_text(value) if value is None else f"{value:.{decimals}f}"
+
+
+def interval_text(low: Any, high: Any, show: Show = cell_text) -> str:
+    return "-" if low is None and high is None else f"[{show(low)}, {show(high)}]"
+
+
+def estimate_text(row: Row, name: str, limit: float = math.inf) -> str:
+    """`name` with its interval from `name`_low and `name`_high."""
+    value, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
+    show = censored_at(limit, rounded_to_match(low, high))
+    return show(value) if low is None else f"{show(value)} {interval_text(low, high, show)}"
+
+
+def bounded_texts(row: Row, name: str, nothing_below: float = -math.inf) -> dict[str, str]:
+    """A median that censoring may only bound, and its interval."""
+    least, most = row[f"{name}_min"], row[f"{name}_max"]
+    show = rounded_to_match(row["ci_low"], row["ci_high"])
+    if least == most:
+        text = show(least)
+    elif least == nothing_below:
+        text = "unknown" if most == math.inf else f"<= {show(most)}"
+    else:
+        text = f">= {show(least)}" if most == math.inf else f"{show(least)} to {show(most)}"
+    return {name: text, "95% interval": interval_text(row["ci_low"], row["ci_high"], show)}

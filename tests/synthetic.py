@@ -1,0 +1,35 @@
+"""Result folders with made-up trajectories, whose statistics are known."""
+
+import numpy as np
+
+from specsweep import Settings
+from specsweep.store import records, tables
+from specsweep.store.folder import Folder
+from specsweep.training.loop import Finished
+from specsweep.training.model import Model
+from specsweep.training.state import Checkpoint, History, State
+
+BASE = Settings(n_qubits=2, n_layers=8, frequencies=[1, 4], n_points=20, epochs=1000, eval_every=10)
+
+
+def jump_at(*times):
+    """Each target frequency goes from nothing to exact at its time; None is never."""
+    return lambda epochs: np.array([epochs >= (np.inf if t is None else t) for t in times]).T
+
+
+def write_run(folder, ratios, losses=(0.0, 0.0), **changes):
+    """`ratios` maps the recorded epochs to c / c*, with one column a target frequency."""
+    model = Model(BASE.replace(**changes))
+    settings, data = model.settings, model.data
+    epochs = np.arange(0, settings.epochs + 1, settings.eval_every)
+    spectra = np.tile(data.spectrum(data.train.y), (len(epochs), 1))
+    spectra[:, list(settings.frequencies)] *= ratios(epochs)
+    history = History(epochs, spectra, *(np.full(len(epochs), loss) for loss in losses))
+    state = State(settings.epochs, *[model.initial_parameters()] * 3)
+    run = Finished(model, Checkpoint(state, history, 1.0), data.train.y, data.test.y, 0.0)
+    for path, content in tables.run_files(run).items():
+        Folder(folder).write(path, content)
+
+
+def write_failure(folder, **changes):
+    records.write_record(Folder(folder), records.Failure.of(BASE.replace(**changes), None, "boom"))
