@@ -3,69 +3,105 @@
 import altair as alt
 import polars as pl
 
-from specsweep.analysis.convergence import at_targets, magnitude, target_rows
-from specsweep.analysis.selection import By, Selection, Source, Where
-from specsweep.plot.panels import FREQUENCY, Chart, check_panel_count, panels
+from specsweep import values
+from specsweep.analysis.convergence import Rule, at_targets, magnitude, target_rows
+from specsweep.analysis.measured import Measured
+from specsweep.analysis.robustness import robustness_table
+from specsweep.analysis.selection import By, Source, Where
+from specsweep.plot.panels import FREQUENCY, ORANGE, Chart, charted, panels
+from specsweep.plot.reduction import drawn_epochs, means, partial_sums
 
-_EPOCHS_DRAWN = 125
-
-
-def scheduled_epochs(selection: Selection, count: int) -> pl.DataFrame:
-    """For each run, its design and a `stride` that leaves about `count` recorded epochs."""
-    every = pl.col("eval_every").fill_null(1)
-    stride = every * (pl.col("epochs") / every / count).ceil().cast(pl.Int64).clip(1)
-    return selection.runs.select("run_id", "design_id", stride=stride, last="epochs")
+_MEASURES = {
+    "retained": "Amplitude after a random step over that before it",
+    "aligned": "Part of the trained coefficient that stays in phase after a random step",
+}
 
 
 def dynamics(results: Source, by: By = None, where: Where = None) -> Chart:
     """|c| / |c*| at each target frequency over training, as the mean over seeds (Figs. 4, 6, 8)."""
-    selection = Selection(results, by, where)
-    check_panel_count(selection)
-    targets = target_rows(selection).join(scheduled_epochs(selection, _EPOCHS_DRAWN), "run_id")
-    epoch = pl.col("epoch")
+    selection = charted(results, by, where)
+    targets, keys = target_rows(selection), ["design_id", "frequency", "epoch"]
 
     def drawn(spectra: pl.LazyFrame) -> pl.LazyFrame:
-        return (
-            at_targets(spectra, targets)
-            .join(targets.lazy(), ["run_id", "frequency"])
-            .filter((epoch % pl.col("stride") == 0) | (epoch == pl.col("last")))
-            .select(
-                "design_id", "frequency", "epoch", ratio=magnitude("model") / magnitude("target")
-            )
-        )
+        rows = drawn_epochs(at_targets(spectra, targets), selection)
+        rows = rows.join(targets.lazy(), ["run_id", "frequency"], "semi")
+        return partial_sums(rows, keys, ratio=magnitude("model") / magnitude("target"))
 
-    rows = (
-        selection.results.collect("spectra", drawn, selection.run_ids)
-        .group_by("design_id", "frequency", "epoch")
-        .agg(pl.col("ratio").mean().round(4))
-    )
+    rows = means(selection.results.collect("spectra", drawn, selection.run_ids), keys)
     heading = "How each frequency is learnt", "Model amplitude over target amplitude, mean"
-    return _heat_map(selection, rows, "epoch", "epoch", heading)
+    panel = _heat_map("epoch", "epoch", "amplitude ratio")
+    chart: Chart = panels(panel, _cells(rows, "epoch"), selection, heading)
+    return chart.resolve_scale(x="independent")
 
 
-def _heat_map(
-    selection: Selection, rows: pl.DataFrame, field: str, label: str, heading: tuple[str, str]
+def robustness(
+    results: Source,
+    by: By = None,
+    where: Where = None,
+    *,
+    measure: str = "retained",
+    tolerance: float = Rule.tolerance,
 ) -> Chart:
-    """`rows` has a `ratio` for each design, frequency and value of `field`."""
+    """What survives a step of size δ in the parameters, as the median over seeds (Fig. 5).
+
+    `measure` is `retained`, the paper's, or `aligned`, which counts phase and has no noise floor.
+    """
+    measure = values.read_keys(
+        {"measure": measure}, {"measure": values.name(list(_MEASURES))}, "option"
+    )["measure"]
+    selection, rule = charted(results, by, where), Rule(tolerance)
+    measured, series = Measured(selection, "robustness"), ["design_id", "frequency"]
+    learnt = robustness_table(measured, None, rule).select(*series, "never_learnt").unique()
+    rows = (
+        measured.collect(lambda rows: rows.select(*series, "delta", ratio=measure))
+        .group_by(*series, "delta")
+        .median()
+        .join(learnt, series)
+    )
+    crosses = (
+        alt.Chart()
+        .transform_filter("datum.never_learnt && datum.delta == datum.start")
+        .mark_text(text="×", baseline="bottom", fontSize=16, fontWeight="bold", color=ORANGE)
+        .encode(alt.X("frequency:O"), y=alt.value(0))
+    )
+    heading = ["How each frequency survives a perturbation", f"{_MEASURES[measure]}, median"]
+    if rows["never_learnt"].any():
+        heading.append(
+            f"×: never learnt (at most half of the runs end within {rule.tolerance:g} of the target)"
+        )
+    if rows["ratio"].has_nulls():
+        heading.append("Blank: the trained coefficient is zero, so there is no ratio.")
+    panel = _heat_map("delta", "size of the step, δ (radians)", measure, measure == "aligned")
+    chart: Chart = panels(
+        panel + crosses, _cells(rows, "delta"), selection, heading + measured.notes
+    )
+    return chart.resolve_scale(x="independent")
+
+
+def _cells(rows: pl.DataFrame, field: str) -> pl.DataFrame:
+    """Each row colours the values nearest to its own, so the first and last are seen too."""
     series, y = ["design_id", "frequency"], pl.col(field)
-    # Each row colours the values nearest to its own, so the first and last are seen too.
-    cells = rows.sort(*series, field).with_columns(
+    return rows.sort(*series, field).with_columns(
+        pl.col("ratio").round(4),
         start=((y + y.shift(1).over(series)) / 2).fill_null(y),
         stop=((y + y.shift(-1).over(series)) / 2).fill_null(y + (pl.len().over(series) == 1)),
     )
+
+
+def _heat_map(field: str, label: str, quantity: str, signed: bool = False) -> alt.Chart:
     scale = alt.Scale(scheme="viridis", domain=[0, 1.2], clamp=True)
-    legend = alt.Legend(type="gradient", labelExpr="datum.value >= 1.2 ? '≥ 1.2' : datum.label")
-    panel = (
+    ends = "datum.value >= 1.2 ? '≥ 1.2' : " + "datum.value <= 0 ? '≤ 0' : " * signed
+    legend = alt.Legend(values=[0, 0.5, 1, 1.2], labelExpr=f"{ends}datum.label")
+    panel: alt.Chart = (
         alt.Chart()
         .mark_rect(strokeWidth=0.6)  # outlines close the hairlines that viewers leave between cells
         .encode(
-            alt.X("frequency:O", title=FREQUENCY).axis(labelAngle=0),
+            alt.X("frequency:O", title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
             alt.Y("start:Q", title=label).scale(nice=False),
             alt.Y2("stop:Q"),
-            alt.Fill("ratio:Q", title="amplitude ratio", scale=scale, legend=legend),
-            alt.Stroke("ratio:Q", scale=scale, legend=None),
-            tooltip=["frequency:Q", f"{field}:Q", "ratio:Q"],
+            alt.Color("ratio:Q", title=quantity, scale=scale, legend=legend),
+            stroke=alt.value(alt.expr("scale('color', datum.ratio)")),
+            tooltip=["frequency:Q", f"{field}:Q", alt.Tooltip("ratio:Q", title=quantity)],
         )
     )
-    chart: Chart = panels(panel, cells, selection, heading).resolve_scale(x="independent")
-    return chart
+    return panel

@@ -1,0 +1,33 @@
+"""Logarithmic axes, which Vega neither labels well nor keeps when they meet a zero."""
+
+import math
+
+import altair as alt
+
+
+def decades(
+    field: str, title: str, low: float, high: float, band: tuple[int, int] | None = None
+) -> alt.Y:
+    """Whole powers of ten around two positive numbers. `band` is the bottom and top in pixels."""
+    first = math.floor(math.log10(low))
+    last = max(math.ceil(math.log10(high)), first + 1)
+    step = math.ceil((last - first) / (5 if band else 8))
+    powers = range(last, first - 1, -step)
+    return alt.Y(
+        f"{field}:Q",
+        title=title,
+        scale=alt.Scale(type="log", domain=[10.0**first, 10.0**last], range=band or alt.Undefined),
+        axis=alt.Axis(
+            values=[10.0**power for power in powers],
+            labelExpr="datum.value == 1 ? '1' : format(datum.value, '.0e')",
+            orient="left",
+            gridColor="#eee",
+        ),
+    )
+
+
+def from_zero(high: float, linear_below: float = 1) -> tuple[alt.Scale, alt.Axis]:
+    """Logarithmic, but linear near zero so that zero has a place."""
+    powers = range(math.ceil(math.log10(linear_below)), math.floor(math.log10(max(high, 1))) + 1)
+    scale = alt.Scale(type="symlog", constant=linear_below, domain=[0, high], nice=False)
+    return scale, alt.Axis(values=[0, *(10**power for power in powers)], gridColor="#eee")
