@@ -55,6 +55,10 @@ def test_derived_defaults_follow_a_change():
     changed = Settings(seed=2).replace(frequencies=[2, 80], seed=4)
     assert (changed.amplitudes, changed.phase_seed) == ((0.5, 0.5), 4)
     assert changed.track_frequencies == tuple(range(100))
+    assert (
+        Settings.from_json(Settings(seed=2).to_json()).replace(frequencies=[2, 80], seed=4)
+        == changed
+    )
 
 
 def test_grid_cases_and_seeds_are_crossed_without_false_replicates():

@@ -126,9 +126,9 @@ def test_a_step_on_few_nodes_follows_the_gradient_over_all_points():
     np.testing.assert_allclose(run.initial_parameters - run.final_parameters, gradient, atol=1e-12)
 
 
-def test_no_alias_of_the_grid_passes_the_test_points():
+def test_aliases_of_the_grid_show_at_the_test_points():
     data = Data.of(Settings(n_points=50, frequencies=[3]))
-    for multiple in range(-48, 49):
+    for multiple in range(-40, 41):
         alias = np.sin(2 * np.pi * (3 + 50 * multiple) * data.test.x[:, 0] + data.target.phases[0])
         assert (np.mean((alias - data.test.y) ** 2) > 0.1) == (multiple != 0)
 

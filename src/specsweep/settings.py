@@ -148,7 +148,8 @@ class Settings:
 
     @classmethod
     def from_json(cls, text: str) -> "Settings":
-        return cls(**json.loads(text))
+        # Through `departures`, so that derived defaults go on following in `replace`.
+        return cls.from_read_values(cls(**json.loads(text)).departures)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Settings) and self.run_id == other.run_id

@@ -21,7 +21,7 @@ _MULTIPLE_OF_PI = re.compile(r"([+-]?)(\d+\.?\d*|\.\d+)?\*?(?:pi|π)(?:/([1-9]\d
 
 def needs(what: str, value: Any) -> ValueError:
     came = json.dumps(value) if value is None or isinstance(value, bool) else reprlib.repr(value)
-    return ValueError(f"needs {what}, got {came}")
+    return ValueError(f"needs {what}, got {'the text ' * isinstance(value, str)}{came}")
 
 
 def is_list(value: Any) -> bool:

@@ -169,4 +169,5 @@ def convergence(
 
 
 def for_files(table: pl.DataFrame) -> pl.DataFrame:
-    return table.with_columns(finite_or_null("median_epochs", "ci_low", "ci_high")).drop("budget")
+    finite = table.with_columns(finite_or_null("median_epochs", "ci_low", "ci_high"))
+    return finite.rename({"budget": "last_epoch"})

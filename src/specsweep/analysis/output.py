@@ -3,6 +3,8 @@
 import io
 import os
 import re
+import shutil
+import sys
 import uuid
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -33,6 +35,13 @@ def _lines(view: View, escape: Callable[[str], str]) -> list[list[str]]:
 
 
 def plain_text(view: View) -> str:
+    """If it would wrap on this terminal, columns that never change move into a note."""
+    width = len("  ".join(_lines(view, str)[0]))
+    if sys.stdout.isatty() and width > shutil.get_terminal_size().columns and len(view.rows) > 1:
+        same = {k: v for k, v in view.rows[0].items() if all(row[k] == v for row in view.rows)}
+        rows = [{k: v for k, v in row.items() if k not in same} for row in view.rows]
+        note = "In every row: " + ", ".join(f"{key} {text}" for key, text in same.items()) + "."
+        view = view._replace(rows=rows, notes=[note] * bool(same) + view.notes)
     return "\n".join([*("  ".join(line) for line in _lines(view, str)), "", *view.notes])
 
 
@@ -65,7 +74,7 @@ def _csv(view: View) -> bytes:
 
 def _parquet(view: View) -> bytes:
     buffer = io.BytesIO()
-    view.data.write_parquet(buffer)
+    view.data.write_parquet(buffer, metadata={"notes": "\n".join(view.notes)})
     return buffer.getvalue()
 
 

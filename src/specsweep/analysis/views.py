@@ -65,6 +65,12 @@ def rule_text(rule: Rule) -> str:
 
 def _timing_notes(study: Study, table: pl.DataFrame) -> list[str]:
     few = [f"An interval needs at least {FEWEST_SEEDS} seeds."] * table["ci_low"].has_nulls()
+    pending = pl.col("converged").is_null() & (pl.col("at_least") < pl.col("budget"))
+    if count := len(study.times.filter(pending)):
+        few.append(
+            f"In {count:,} cases a frequency was within tolerance when its run ended, but had not "
+            "held long enough, and counts as not reached; raise epochs or lower --hold."
+        )
     return [rule_text(study.rule), *few]
 
 

@@ -1,5 +1,6 @@
 """The `specsweep` command: parse, call the library, print. Commands import what they need."""
 
+import io
 import sys
 
 import typer
@@ -22,6 +23,7 @@ for command in (
     reading.show,
     reading.table,
     drawing.plot,
+    drawing.report,
 ):
     app.command()(command)
 
@@ -42,6 +44,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every console has θ and box drawing
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="specsweep")
     except InputError as error:

@@ -70,6 +70,7 @@ def status(
 ) -> None:
     """Count the runs done, to do and failed, and say why those failed."""
     from specsweep.store.results import load
+    from specsweep.values import as_text
 
     found = load(directory).status()
     if as_json:
@@ -79,6 +80,8 @@ def status(
     say(f"{directory}: {counts.format(**found)}")
     for job in found["jobs"]:
         say(f"  job {job['name']} ({job['file']}): {counts.format(**job)}")
+        fixed = (f"{key}={as_text(value)}" for key, value in job["fixed"].items())
+        say(f"    {', '.join([*fixed, *(f'{axis} varied' for axis in job['axes'])]) or 'defaults'}")
     for failure in found["failures"][:_MOST_FAILURES]:
         say("failed: {run_id} in {stage}: {reason}".format(**failure))
     if (more := len(found["failures"]) - _MOST_FAILURES) > 0:

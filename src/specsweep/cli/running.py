@@ -21,6 +21,7 @@ Out = Annotated[
     str | None, typer.Option(metavar="DIR", help="Result folder.  [default: results/<job name>]")
 ]
 _MOST_LISTED = 12
+_MOST_TABULATED = 2000  # a table of more runs takes seconds and fills many screens
 
 
 def say(text: str, file: TextIO | None = None) -> None:
@@ -102,7 +103,9 @@ def _print_convergence(results: Any, run_ids: list[str]) -> None:
     from specsweep.analysis.selection import Selection
     from specsweep.analysis.views import Options, view
 
-    if results.inventory.damaged:
+    if len(run_ids) > _MOST_TABULATED:
+        say(f"`specsweep table {shlex.quote(results.location)}` gives the convergence times.")
+    elif results.inventory.damaged:
         for path in results.inventory.damaged:
             say(f"warning: no table, as {path} is damaged; run its job again", sys.stderr)
     elif not results.inventory.finished.keys().isdisjoint(run_ids):

@@ -1,7 +1,9 @@
 """Validate a job's sections and expand them into runs, reporting every problem with its place."""
 
+import contextlib
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -65,7 +67,11 @@ class Expansion:
         if not isinstance(content, Mapping | None):
             self._complain(address, str(values.needs("lines of the form key: value", content)))
             return {}
-        return {str(key).lower(): value for key, value in (content or {}).items()}
+        keys = [str(key).lower() for key in content or ()]
+        for key, count in Counter(keys).items():
+            if count > 1:
+                self._complain((*address, key), "is given twice; keep one")
+        return dict(zip(keys, (content or {}).values(), strict=True))
 
     def _claim(self, address: Address, key: str) -> bool:
         """Whether `key` is a setting that no other section has."""
@@ -83,7 +89,7 @@ class Expansion:
         try:
             return {key: READERS[key](value)}
         except ValueError as error:
-            self._complain(address, f"{error}{_bracket_hint(address[0], key, value)}")
+            self._complain(address, _explained(error, address[0], key, value))
             return {}
 
     def _choice(self, address: Address, content: Any) -> Choice:
@@ -191,15 +197,16 @@ def _seed_count(value: Any) -> int:
     raise values.needs("a count of 1 or more, or a list of seeds in brackets", value)
 
 
-def _bracket_hint(section: str | int, key: str, value: Any) -> str:
+def _explained(error: ValueError, section: str | int, key: str, value: Any) -> str:
     """Point out a list that was meant as an axis, or an axis that was meant as one list."""
-    try:
+    with contextlib.suppress(ValueError):
         if section == "grid":
             READERS[key]([value])
-            return "; each value of an axis needs its own brackets, and one list belongs in fixed"
+            return (
+                f"takes a list, so each value of its axis needs its own brackets; for one list, "
+                f"put it under fixed or write {key}=[a,b]"
+            )
         if values.is_list(value) and len(value):
             READERS[key](value[0])
-            return f"; to try several values, put the list under grid or write {key}=a,b"
-    except ValueError:
-        pass
-    return ""
+            return f"takes one value; to try several, put the list under grid or write {key}=a,b"
+    return str(error)

@@ -51,7 +51,7 @@ class Job:
         return cls.__new__(cls)._expand(Path(path).stem, sections, places, document.problems)
 
     def override(self, *, grid: Mapping[str, Any] | None = None, **fixed: Any) -> "Job":
-        """A copy with settings fixed, axes set by `grid`, or other `seeds` or `measure`."""
+        """A copy with settings fixed, axes set by `grid`, or other `seeds`, `cases` or `measure`."""
         sections, places = self._sections, self._places
         for section, changes in (("fixed", fixed), ("grid", grid or {})):
             for key, value in changes.items():
@@ -105,7 +105,7 @@ def _overridden(
 
     sections = {name: without(content) for name, content in without(sections).items()}
     places = {at: place for at, place in places.items() if replaced.isdisjoint(at)}
-    if key in ("seeds", "measure", "description"):
+    if key in ("seeds", "cases", "measure", "description"):
         return sections | {key: value}, places | {(key,): source}
     if isinstance(current := sections.get(section) or {}, Mapping):
         sections[section] = {**current, key: value}

@@ -29,7 +29,7 @@ class Inventory:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         # Runs are listed first: a writer adds their other files before, so those are then there.
-        paths = [layout.table_file("runs", stem) for stem in folder.sizes("runs", ".parquet")]
+        paths = [layout.table_file("runs", stem) for stem in self._stems("runs")]
         parts, self.damaged = read_sound(folder, paths, lambda runs: runs.select(_COLUMNS))
         sizes = {table: folder.sizes(table, ".parquet") for table in layout.TRAJECTORIES}
         self.finished: dict[str, int] = {}
@@ -48,6 +48,10 @@ class Inventory:
                     self._lineages.setdefault(lineage, {})[epochs] = run_id
         self.measured = {name: self._whole_files(name) for name in MEASUREMENTS}
 
+    def _stems(self, table: str) -> list[str]:
+        """Files that users left here under names of their own are not ours to judge."""
+        return list(filter(layout.STEM.fullmatch, self.folder.sizes(table, ".parquet")))
+
     def _check_format(self, stored: int) -> None:
         if stored > FORMAT_VERSION:
             raise InputError(
@@ -56,7 +60,7 @@ class Inventory:
             )
 
     def _whole_files(self, table: str) -> set[str]:
-        paths = {layout.table_file(table, s): s for s in self.folder.sizes(table, ".parquet")}
+        paths = {layout.table_file(table, s): s for s in self._stems(table)}
         _, damaged = read_sound(self.folder, list(paths), lambda rows: rows.select(pl.len()))
         self.damaged += damaged
         return set(paths.values()) - {paths[path] for path in damaged}

@@ -1,10 +1,14 @@
 """File names, and the columns of the `runs` table."""
 
+import re
 from dataclasses import fields
 from typing import Any
 
 from specsweep import values
 from specsweep.settings import Settings
+
+STEM = re.compile(r"[0-9a-f]{16}(\.[0-9a-f]{8})?")
+"""A run's id, and for a measurement the id of its options."""
 
 TRAJECTORIES = ("spectra", "losses", "fits")
 LIBRARIES = ("numpy", "numba", "pennylane", "pennylane_lightning", "pyarrow", "ray")

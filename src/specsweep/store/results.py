@@ -141,7 +141,8 @@ class Results:
             "outdated": sum(map(inventory.is_outdated, inventory.finished)),
             "damaged": sorted(inventory.damaged),
             "jobs": [
-                {"name": job.name, "file": path, **inventory.tally([job])._asdict()}
+                {"name": job.name, "file": path, "fixed": job.fixed, "axes": list(job.axes)}
+                | inventory.tally([job])._asdict()
                 for path, job in inventory.jobs.items()
             ],
             "failures": [

@@ -29,6 +29,8 @@ def train(settings: Settings, *, verify: bool = False) -> Run:
     `verify` checks the result on lightning.qubit as a sweep always does, which first costs a
     second or two to import PennyLane.
     """
+    if not isinstance(settings, Settings):
+        raise InputError(f"train needs specsweep.Settings(...), got {type(settings).__name__}")
     check_memory(settings)
     with one_thread():
         training = Training(Model(settings))

@@ -1,8 +1,8 @@
 """Experiments that are legitimate, but perhaps not what was meant."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -12,8 +12,10 @@ from specsweep.circuits.reuploading import Blueprint, build_circuit
 from specsweep.circuits.spectrum import can_express, highest_frequency, share_above
 from specsweep.settings import Settings
 from specsweep.training.data import Target
+from specsweep.values import as_label
 
 _ALIASED_SHARE = 0.05
+_MOST_WARNINGS = 12
 
 
 @lru_cache(maxsize=4096)
@@ -51,10 +53,24 @@ def _about_range(settings: Settings) -> Iterator[str]:
             )
 
 
-def warnings_for(runs: Iterable[Settings]) -> list[str]:
-    """Each warning once, with the number of runs that it concerns."""
-    counts: Counter[str] = Counter()
+def _setting_apart(concerned: list[Settings], runs: Sequence[Settings]) -> str:
+    """The settings that these runs share and other runs do not."""
+    first = concerned[0].record
+    shared = (key for key in first if all(run.record[key] == first[key] for run in concerned))
+    apart = [key for key in shared if any(run.record[key] != first[key] for run in runs)]
+    return ", ".join(f"{key}={as_label(first[key])}" for key in apart if first[key] is not None)
+
+
+def warnings_for(runs: Sequence[Settings]) -> list[str]:
+    """Each warning once, with the runs that it concerns."""
+    found: defaultdict[str, list[Settings]] = defaultdict(list)
     for run in runs:
-        counts.update(_about_spectrum(run.blueprint, run.frequencies, run.n_points))
-        counts.update(_about_range(run))
-    return [f"in {n:,} run{'s' * (n != 1)}, {text}" for text, n in counts.items()]
+        spectrum = _about_spectrum(run.blueprint, run.frequencies, run.n_points)
+        for text in (*spectrum, *_about_range(run)):
+            found[text].append(run)
+    warnings = []
+    for text, concerned in list(found.items())[:_MOST_WARNINGS]:
+        which = f" ({apart})" if (apart := _setting_apart(concerned, runs)) else ""
+        warnings.append(f"in {len(concerned):,} of {len(runs):,} runs{which}, {text}")
+    left_out = len(found) - len(warnings)
+    return warnings + [f"and {left_out:,} more like these"] * bool(left_out)
