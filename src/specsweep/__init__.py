@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from specsweep.errors import InputError, RunError
+from specsweep.errors import InputError, RunError, SweepError
 from specsweep.version import __version__
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from specsweep.analysis.redundancy import redundancy
     from specsweep.analysis.robustness import robustness
     from specsweep.jobs.job import Job
+    from specsweep.reporting.page import report
     from specsweep.settings import Settings
     from specsweep.store.results import Results, load
     from specsweep.store.run import Run
@@ -36,6 +37,7 @@ _HOMES = {
     "redundancy_correlation": "analysis.predictors",
     "robustness": "analysis.robustness",
     "spectral_bias": "analysis.bias",
+    "report": "reporting.page",
     "run": "sweep.driver",
     "train": "sweep.driver",
 }
@@ -47,6 +49,7 @@ __all__ = [
     "Run",
     "RunError",
     "Settings",
+    "SweepError",
     "__version__",
     "coefficient_summary",
     "compare",
@@ -56,6 +59,7 @@ __all__ = [
     "plot",
     "redundancy",
     "redundancy_correlation",
+    "report",
     "robustness",
     "run",
     "spectral_bias",

@@ -6,25 +6,74 @@ from typing import Annotated
 
 import typer
 
-from specsweep.cli.reading import By, Directory, Where, _choice, _grouping
+from specsweep.cli.reading import (
+    By,
+    Criterion,
+    Directory,
+    Hold,
+    Tolerance,
+    Where,
+    _choice,
+    _given,
+    _grouping,
+)
 from specsweep.cli.running import say
+from specsweep.errors import InputError
 
 
 def plot(
     directory: Directory,
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="dynamics.")],
+    kind: Annotated[
+        str,
+        typer.Argument(
+            metavar="KIND", help="dynamics, convergence, loss, fit, spectrum, power or robustness."
+        ),
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help=".png .svg .pdf .html")
     ],
     where: Where = None,
     by: By = None,
+    tolerance: Tolerance = None,
+    hold: Hold = None,
+    criterion: Criterion = None,
+    measure: Annotated[
+        str | None,
+        typer.Option(metavar="retained|aligned", help="For robustness.  [default: retained]"),
+    ] = None,
 ) -> None:
     """Save a chart."""
     from specsweep.analysis.output import checked_suffix
-    from specsweep.plot import KINDS, save
+    from specsweep.plot import KINDS, options_of, save
     from specsweep.plot.files import CHART_FORMATS
 
-    draw = KINDS[_choice(kind, "chart", KINDS)]
+    kind = _choice(kind, "chart", KINDS)
     checked_suffix(output, CHART_FORMATS)
-    save(draw(directory, **_grouping(by, where)), output)
+    options = _given(tolerance=tolerance, hold=hold, criterion=criterion, measure=measure)
+    for key in options:
+        if key not in options_of(kind):
+            owners = " and ".join(other for other in KINDS if key in options_of(other))
+            raise InputError(f"--{key} has no effect on the {kind} chart; it is for {owners}")
+    save(KINDS[kind](directory, **_grouping(by, where), **options), output)
     say(f"Wrote {output}", sys.stderr)
+
+
+def report(
+    directory: Directory,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help=".html")] = Path(
+        "report.html"
+    ),
+    where: Where = None,
+    by: By = None,
+    tolerance: Tolerance = None,
+    hold: Hold = None,
+    criterion: Criterion = None,
+) -> None:
+    """Write one offline HTML file with what was run, the failures, tables and charts."""
+    from specsweep.reporting import page
+    from specsweep.store.results import load
+
+    results, rule = load(directory), _given(tolerance=tolerance, hold=hold, criterion=criterion)
+    page.report(results, output, **_grouping(by, where), **rule)
+    say(f"Wrote {output}", sys.stderr)
+    results.check_whole()

@@ -30,8 +30,7 @@ def dynamics(results: Source, by: By = None, where: Where = None) -> Chart:
     rows = means(selection.results.collect("spectra", drawn, selection.run_ids), keys)
     heading = "How each frequency is learnt", "Model amplitude over target amplitude, mean"
     panel = _heat_map("epoch", "epoch", "amplitude ratio")
-    chart: Chart = panels(panel, _cells(rows, "epoch"), selection, heading)
-    return chart.resolve_scale(x="independent")
+    return panels(panel, _cells(rows, "epoch"), selection, heading, own_scales="x")
 
 
 def robustness(
@@ -67,15 +66,14 @@ def robustness(
     heading = ["How each frequency survives a perturbation", f"{_MEASURES[measure]}, median"]
     if rows["never_learnt"].any():
         heading.append(
-            f"×: never learnt (at most half of the runs end within {rule.tolerance:g} of the target)"
+            f"×: never learnt (at most half the runs end within {rule.tolerance:g} of the target)"
         )
     if rows["ratio"].has_nulls():
         heading.append("Blank: the trained coefficient is zero, so there is no ratio.")
     panel = _heat_map("delta", "size of the step, δ (radians)", measure, measure == "aligned")
-    chart: Chart = panels(
-        panel + crosses, _cells(rows, "delta"), selection, heading + measured.notes
+    return panels(
+        panel + crosses, _cells(rows, "delta"), selection, heading + measured.notes, own_scales="x"
     )
-    return chart.resolve_scale(x="independent")
 
 
 def _cells(rows: pl.DataFrame, field: str) -> pl.DataFrame:
@@ -97,7 +95,7 @@ def _heat_map(field: str, label: str, quantity: str, signed: bool = False) -> al
         .mark_rect(strokeWidth=0.6)  # outlines close the hairlines that viewers leave between cells
         .encode(
             alt.X("frequency:O", title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
-            alt.Y("start:Q", title=label).scale(nice=False),
+            alt.Y("start:Q", title=label).scale(nice=False).axis(tickMinStep=int(field == "epoch")),
             alt.Y2("stop:Q"),
             alt.Color("ratio:Q", title=quantity, scale=scale, legend=legend),
             stroke=alt.value(alt.expr("scale('color', datum.ratio)")),

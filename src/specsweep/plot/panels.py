@@ -80,13 +80,14 @@ def charted(results: Source, by: By, where: Where) -> Selection:
 
 
 def panels(
-    panel: alt.Chart | alt.LayerChart,
+    panel: Chart,
     rows: pl.DataFrame,
     selection: Selection,
     heading: Sequence[str],
     size: tuple[int, int] = (200, 240),
+    own_scales: str = "",
 ) -> alt.FacetChart:
-    """Repeat a chart for each design in `rows`."""
+    """Repeat a chart for each design in `rows`. Panels share the axes not in `own_scales`."""
     labels = design_labels(selection, rows)
     count = len(labels)
     last_axis = labels[selection.keys[-1]].n_unique() if selection.keys else 1
@@ -101,9 +102,11 @@ def panels(
         labelBaseline="bottom",
     )
     facet = alt.Facet("design:N", sort=labels["design"].to_list(), title=None, header=header)
+    independent: dict[str, Any] = dict.fromkeys(own_scales, "independent")
     chart: alt.FacetChart = (
         panel.properties(width=size[0], height=size[1])
         .facet(facet, data=inline(labels, rows), columns=columns, align="all")
         .properties(title=title(selection, heading, width=columns * (size[0] + 40)))
+        .resolve_scale(**independent)
     )
     return chart

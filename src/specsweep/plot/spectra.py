@@ -108,14 +108,12 @@ def spectrum(results: Source, by: By = None, where: Where = None) -> Chart:
     heading = ["The circuit's spectrum before training", "Exact coefficients, mean"]
     if rows.select(pl.any_horizontal(pl.col("^.*_below_floor$")).any()).item():
         heading.append("Grey: below the numerical floor, and drawn at it.")
-    differs = "datum.log10_effective_redundancy != datum.log10_redundancy"
     if rows["log10_effective_redundancy"].is_between(0, rows["log10_redundancy"] - 1e-3).any():
-        layers.append(redundancy("log10_effective_redundancy", ORANGE).transform_filter(differs))
+        layers.insert(-1, redundancy("log10_effective_redundancy", ORANGE))
         heading.append("Orange: the redundancy of the gates that can affect the observable.")
     rows = rows.with_columns(finite_or_null("log10_effective_redundancy"))
     panel = alt.layer(*layers).resolve_scale(y="independent")
-    chart: Chart = panels(panel, rows, selection, heading + notes, (220, 386))
-    return chart.resolve_scale(x="independent", y="independent")
+    return panels(panel, rows, selection, heading + notes, (220, 386), own_scales="xy")
 
 
 def power(results: Source, by: By = None, where: Where = None) -> Chart:
@@ -132,11 +130,12 @@ def power(results: Source, by: By = None, where: Where = None) -> Chart:
         scale, axis = from_zero(max(extents))
         x = alt.X("omega:Q", title=_OMEGA, scale=scale, axis=axis)
     ordered = len(selection.keys) == 1 and labels[selection.keys[0]].dtype.is_numeric()
-    scheme = alt.SchemeParams("viridis", extent=[-0.1, 1.05])
+    scheme = alt.SchemeParams("viridis", extent=[-1 / len(labels), 1])  # from its darkest
     if not ordered and len(labels) <= 20:
         scheme = alt.SchemeParams("tableau10" if len(labels) <= 10 else "tableau20")
     legend = alt.Legend(
         labelLimit=0,
+        direction="horizontal",
         symbolLimit=0,
         symbolType="stroke",
         symbolOpacity=1,
@@ -157,11 +156,11 @@ def power(results: Source, by: By = None, where: Where = None) -> Chart:
     )
     # A line stops where the values are noise.
     resolved = base.transform_calculate(power="datum.power_below_floor ? null : datum.power")
+    noise = alt.when("datum.power_below_floor")
     layers = [
         resolved.mark_line(strokeWidth=1.2, invalid="break-paths-show-domains"),
-        resolved.mark_circle(size=12, opacity=1),
-        base.transform_filter("datum.power_below_floor").mark_point(
-            shape="triangle-down", size=12, strokeWidth=0.6
+        base.mark_point(filled=True, size=16, opacity=1).encode(
+            shape=noise.then(alt.value("triangle-down")).otherwise(alt.value("circle"))
         ),
     ]
     heading = ["Power at each frequency before training", "Exact coefficients, mean"]

@@ -63,8 +63,7 @@ def convergence(
     if rows["low"].has_nulls():
         heading.append(f"An interval needs at least {FEWEST_SEEDS} seeds.")
     panel = alt.layer(unseen, seen, open_end, reached, censored)
-    chart: Chart = panels(panel, rows, selection, heading, (200, 200))
-    return chart.resolve_scale(x="independent")
+    return panels(panel, rows, selection, heading, (200, 200), own_scales="x")
 
 
 def _marks(table: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,1 @@
+"""One offline HTML file about a result folder, made from the registered tables and charts."""
