@@ -1,0 +1,120 @@
+"""A circuit as JSON. Equal circuits give equal text, and floats come back exactly.
+
+A Clifford gate is [name, qubits], a rotation [word, targets, angle, controls], a monomial of an
+angle [coefficient, parameter, feature] and a term of the observable [weight, word, qubits].
+"""
+
+import json
+import math
+import operator
+import reprlib
+from typing import Any
+
+from specsweep.circuits.gates import ABSENT, Circuit, Clifford, Gate, Monomial, PauliTerm, Rotation
+from specsweep.errors import InputError
+
+CLIFFORD_WIDTHS = {
+    **dict.fromkeys(("Hadamard", "S", "SX", "PauliX", "PauliY", "PauliZ"), 1),
+    **dict.fromkeys(("CNOT", "CY", "CZ", "SWAP"), 2),
+}
+_KEYS = ("n_qubits", "n_parameters", "n_features", "gates", "observable")
+
+
+def _canonical(number: float) -> float:
+    return float(number) + 0.0  # 1 equals 1.0 and −0.0 equals 0.0, so they share a spelling
+
+
+def _written(gate: Gate) -> tuple[Any, ...]:
+    if isinstance(gate, Clifford):
+        return gate
+    angle = [(_canonical(c), parameter, feature) for c, parameter, feature in gate.angle]
+    return gate.word, gate.targets, angle, gate.controls
+
+
+def to_json(circuit: Circuit) -> str:
+    fields = {key: getattr(circuit, key) for key in _KEYS}
+    fields["gates"] = [_written(gate) for gate in circuit.gates]
+    fields["observable"] = [(_canonical(w), word, qubits) for w, word, qubits in circuit.observable]
+    return json.dumps(fields, separators=(",", ":"), allow_nan=False, default=operator.index)
+
+
+def _require(holds: bool, needed: str, value: Any) -> None:
+    if not holds:
+        raise ValueError(f"needs {needed}, not {reprlib.repr(value)}")
+
+
+def _list(value: Any, length: int | None = None) -> list[Any]:
+    _require(isinstance(value, list), "a list", value)
+    _require(length in (None, len(value)), f"a list of {length}", value)
+    return list(value)
+
+
+def _whole(value: Any, what: str, least: int, below: float = math.inf) -> int:
+    _require(type(value) is int and least <= value < below, f"{what} in [{least}, {below})", value)
+    return int(value)
+
+
+def _real(value: Any) -> float:
+    _require(type(value) in (int, float) and math.isfinite(value), "a finite number", value)
+    return float(value)
+
+
+def _qubits(value: Any, sizes: Circuit, count: int | None = None) -> tuple[int, ...]:
+    qubits = tuple(_whole(qubit, "a qubit", 0, sizes.n_qubits) for qubit in _list(value, count))
+    _require(len(set(qubits)) == len(qubits), "distinct qubits", value)
+    return qubits
+
+
+def _word(value: Any) -> str:
+    _require(isinstance(value, str) and set(value) <= set("XYZ"), "a Pauli word", value)
+    return str(value)
+
+
+def _monomial(value: Any, sizes: Circuit) -> Monomial:
+    coefficient, parameter, feature = _list(value, 3)
+    return Monomial(
+        _real(coefficient),
+        _whole(parameter, "a parameter", ABSENT, sizes.n_parameters),
+        _whole(feature, "a feature", ABSENT, sizes.n_features),
+    )
+
+
+def _gate(value: Any, sizes: Circuit) -> Gate:
+    if len(_list(value)) == 2:
+        name, qubits = value
+        _require(isinstance(name, str) and name in CLIFFORD_WIDTHS, "a Clifford gate", name)
+        return Clifford(name, _qubits(qubits, sizes, CLIFFORD_WIDTHS[name]))
+    word, targets, angle, controls = _list(value, 4)
+    gate = Rotation(
+        _word(word),
+        _qubits(targets, sizes, len(word)),
+        tuple(_monomial(term, sizes) for term in _list(angle)),
+        _qubits(controls, sizes),
+    )
+    _qubits(list(gate.qubits), sizes)
+    return gate
+
+
+def _term(value: Any, sizes: Circuit) -> PauliTerm:
+    weight, word, qubits = _list(value, 3)
+    return PauliTerm(_real(weight), _word(word), _qubits(qubits, sizes, len(word)))
+
+
+def from_json(text: str) -> Circuit:
+    """Checks every index, since compiled engines do not."""
+    try:
+        fields = json.loads(text)
+        complete = isinstance(fields, dict) and set(fields) == set(_KEYS)
+        _require(complete, f"the keys {', '.join(_KEYS)}", fields)
+        sizes = Circuit(
+            n_qubits=_whole(fields["n_qubits"], "n_qubits", 1),
+            n_parameters=_whole(fields["n_parameters"], "n_parameters", 0),
+            n_features=_whole(fields["n_features"], "n_features", 1),
+            gates=(),
+            observable=(),
+        )
+        gates = tuple(_gate(gate, sizes) for gate in _list(fields["gates"]))
+        observable = tuple(_term(term, sizes) for term in _list(fields["observable"]))
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"the stored circuit cannot be read: {error}") from None
+    return Circuit(sizes.n_qubits, sizes.n_parameters, gates, observable, sizes.n_features)
