@@ -14,6 +14,7 @@ import vl_convert
 
 import specsweep
 from specsweep import plot
+from specsweep.plot.reduction import means, partial_sums
 from specsweep.store.folder import Folder
 from specsweep.store.records import Failure, write_record
 
@@ -61,8 +62,13 @@ def marks(chart, kind):
     return list(walk(vl_convert.vegalite_to_scenegraph(chart.to_dict())["scenegraph"]))
 
 
-def test_dynamics_is_the_mean_ratio_across_batches_of_files(results, monkeypatch):
-    monkeypatch.setattr("specsweep.store.results._FILES_PER_QUERY", 5)
+def test_means_weigh_each_batch_of_files_by_its_runs():
+    batches = [pl.LazyFrame({"key": "a", "x": xs}) for xs in ([1.0, 2.0, 3.0], [10.0])]
+    sums = pl.concat(partial_sums(batch, ["key"], x=pl.col("x")) for batch in batches)
+    assert means(sums.collect(), ["key"]).rows() == [("a", 4)]
+
+
+def test_dynamics_is_the_mean_ratio(results):
     at = {"encoding": "linear", "frequency": 1, "epoch": 10}
     rows = stored(results, "spectra", **at)
     expected = np.hypot(rows["model_re"], rows["model_im"]).mean() / 0.15

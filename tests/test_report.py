@@ -65,7 +65,7 @@ def whole(tmp_path_factory):
     job = specsweep.Job(
         "whole",
         description=HOSTILE,
-        fixed=FIXED | {"learning_rate": 0.05},
+        fixed=FIXED | {"learning_rate": 0.05, "eval_every": 25},
         grid={"encoding": ["constant", "linear"], "entanglement": ["none", "ladder"]},
         seeds=2,
         measure={"coefficients": {}, "robustness": {"deltas": [0, 1], "directions": 2}},

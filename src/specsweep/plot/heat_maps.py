@@ -90,12 +90,13 @@ def _heat_map(field: str, label: str, quantity: str, signed: bool = False) -> al
     scale = alt.Scale(scheme="viridis", domain=[0, 1.2], clamp=True)
     ends = "datum.value >= 1.2 ? '≥ 1.2' : " + "datum.value <= 0 ? '≤ 0' : " * signed
     legend = alt.Legend(values=[0, 0.5, 1, 1.2], labelExpr=f"{ends}datum.label")
+    ticks = "datum.value % 1 ? '' : " * (field == "epoch") + "datum.label"
     panel: alt.Chart = (
         alt.Chart()
         .mark_rect(strokeWidth=0.6)  # outlines close the hairlines that viewers leave between cells
         .encode(
             alt.X("frequency:O", title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
-            alt.Y("start:Q", title=label).scale(nice=False).axis(tickMinStep=int(field == "epoch")),
+            alt.Y("start:Q", title=label).scale(nice=False).axis(labelExpr=ticks),
             alt.Y2("stop:Q"),
             alt.Color("ratio:Q", title=quantity, scale=scale, legend=legend),
             stroke=alt.value(alt.expr("scale('color', datum.ratio)")),
