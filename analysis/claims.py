@@ -97,7 +97,9 @@ def minus(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
 
 def least(*parts: pl.DataFrame) -> pl.DataFrame:
     rows = pl.concat(part.select(*SEEDS, LOW, HIGH) for part in parts)
-    return rows.filter(pl.len().over(SEEDS) == len(parts)).group_by(SEEDS).agg(LOW.min(), HIGH.min())
+    return (
+        rows.filter(pl.len().over(SEEDS) == len(parts)).group_by(SEEDS).agg(LOW.min(), HIGH.min())
+    )
 
 
 def ratio(logarithms: pl.DataFrame) -> pl.DataFrame:
