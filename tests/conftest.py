@@ -46,3 +46,19 @@ def small_job():
 @pytest.fixture
 def small_results(small_job, tmp_path):
     return specsweep.run(small_job, tmp_path / "small", serial=True, quiet=True)
+
+
+LONGER_JOB = """
+fixed: {n_qubits: 3, n_layers: 10, frequencies: [1, 3], epochs: 10000, eval_every: 100}
+grid: {encoding: [constant, linear]}
+seeds: 12
+"""
+
+
+@pytest.fixture(scope="session")
+def undisturbed(tmp_path_factory):
+    """A folder with job.yaml, long enough to be interrupted, and its results in out/."""
+    folder = tmp_path_factory.mktemp("undisturbed")
+    (folder / "job.yaml").write_text(LONGER_JOB)
+    specsweep.run(folder / "job.yaml", folder / "out", serial=True, quiet=True)
+    return folder

@@ -20,11 +20,11 @@ def quiet_environment(home):
     }
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=180, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited too long"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -32,6 +32,17 @@ def is_alive(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def workers_among(processes, showing=""):
+    """The Tune workers whose process title shows some text."""
+    found = []
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            title = " ".join(process.cmdline())
+            if title.startswith("ray::SpecsweepWorker") and showing in title:
+                found.append(process)
+    return found
 
 
 class Command:
@@ -57,13 +68,13 @@ class Command:
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
-    def wait_for(self, condition):
+    def wait_for(self, condition, pause=0.05):
         def met():
             ended, result = self.process.poll() is not None, condition()
             assert result or not ended, self.output
             return result
 
-        return wait_until(met)
+        return wait_until(met, pause=pause)
 
     def wait_for_runs(self, out, count=1):
         self.wait_for(lambda: len(list((self.folder / out).glob("runs/*.parquet"))) >= count)

@@ -11,25 +11,11 @@ import urllib.request
 import psutil
 import pytest
 from folders import assert_same_numbers
-from processes import Command, is_alive, wait_until
+from processes import Command, is_alive, wait_until, workers_among
 
 import specsweep
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
-
-JOB = """
-fixed: {n_qubits: 3, n_layers: 10, frequencies: [1, 3], epochs: 10000, eval_every: 100}
-grid: {encoding: [constant, linear]}
-seeds: 12
-"""
-
-
-@pytest.fixture(scope="module")
-def undisturbed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("undisturbed")
-    (folder / "job.yaml").write_text(JOB)
-    specsweep.run(folder / "job.yaml", folder / "out", serial=True, quiet=True)
-    return folder
 
 
 def is_loopback(address):
@@ -72,8 +58,7 @@ def test_local_mode_is_private_and_survives_a_killed_worker(undisturbed, tmp_pat
         dashboard = re.search(r"http://127\.0\.0\.1:\d+", command.output)[0]
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(dashboard) as page:
             assert b"Ray Dashboard" in page.read()
-        workers = [p for p in started if is_alive(p) and "SpecsweepWorker" in " ".join(p.cmdline())]
-        workers[0].kill()
+        workers_among(started)[0].kill()
         assert command.finish() == 0, command.output
     assert not any(map(is_alive, started))
     assert_same_numbers(tmp_path / "out", undisturbed / "out")

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from specsweep.errors import InputError, RunError
+from specsweep.errors import InputError, RunError, SweepError
 from specsweep.version import __version__
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ __all__ = [
     "Run",
     "RunError",
     "Settings",
+    "SweepError",
     "__version__",
     "coefficient_summary",
     "compare",

@@ -1,4 +1,4 @@
-"""The two ways in which work goes wrong: bad input, and a run that fails."""
+"""The ways in which work goes wrong: bad input, a run that fails, a sweep that cannot go on."""
 
 import difflib
 from collections.abc import Iterable
@@ -35,6 +35,10 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """A run produced numbers that cannot be trusted."""
+
+
+class SweepError(RuntimeError):
+    """Storage or the cluster has failed. What was written is safe."""
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

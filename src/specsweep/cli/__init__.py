@@ -6,7 +6,7 @@ import sys
 import typer
 
 from specsweep.cli import drawing, reading, running
-from specsweep.errors import InputError
+from specsweep.errors import InputError, SweepError
 from specsweep.version import __version__
 
 app = typer.Typer(
@@ -48,7 +48,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="specsweep")
-    except InputError as error:
+    except (InputError, SweepError) as error:
         for line in str(error).splitlines():
             running.say(f"error: {line}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, InputError) else 1)

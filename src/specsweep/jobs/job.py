@@ -51,7 +51,7 @@ class Job:
         return cls.__new__(cls)._expand(Path(path).stem, sections, places, document.problems)
 
     def override(self, *, grid: Mapping[str, Any] | None = None, **fixed: Any) -> "Job":
-        """A copy with settings fixed, axes set by `grid`, or other `seeds`, `cases` or `measure`."""
+        """A copy with settings fixed, `grid` axes set, or other `seeds`, `cases` or `measure`."""
         sections, places = self._sections, self._places
         for section, changes in (("fixed", fixed), ("grid", grid or {})):
             for key, value in changes.items():

@@ -4,14 +4,34 @@ import contextlib
 import os
 import time
 import uuid
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from pyarrow import fs
 
 from specsweep.errors import InputError
 
+T = TypeVar("T")
 _PARTIAL = ".partial"
 _STALE_SECONDS = 3600
+_PARALLEL_REQUESTS = 32
+
+
+def _s3(uri: str) -> tuple[fs.FileSystem, str]:
+    scheme, _, path = uri.partition("://")
+    if scheme.lower() != "s3" or not path.strip("/"):
+        raise InputError(f"{uri}: results go to a folder or to s3://BUCKET/PREFIX")
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    try:
+        region = region or (None if endpoint else fs.resolve_s3_region(path.split("/")[0]))
+    except OSError as error:
+        raise InputError(f"{uri}: cannot find the bucket; set AWS_REGION ({error})") from None
+    # A delayed open sends a small file as one request.
+    system = fs.S3FileSystem(region=region, endpoint_override=endpoint, allow_delayed_open=True)
+    return system, path.strip("/")
 
 
 class Folder:
@@ -19,24 +39,30 @@ class Folder:
         self.name = os.fspath(location)
         self.is_local = "://" not in self.name
         if self.is_local:
-            self._fs, self._root = fs.LocalFileSystem(), Path(location).expanduser().absolute()
-            self.uri = str(self._root)
+            root = Path(location).expanduser().absolute().as_posix()
+            self.filesystem, self.root = fs.LocalFileSystem(), root
         else:
-            raise InputError(f"{self.name}: results go to a folder")
+            self.filesystem, self.root = _s3(self.name)
 
-    def _path(self, relative: str) -> str:
-        return f"{self._root}/{relative}"
+    def path(self, relative: str) -> str:
+        return f"{self.root}/{relative}"
 
-    def source(self, relative: str) -> str:
-        """What Polars needs to open a file."""
-        return f"{self.uri}/{relative}"
+    def map(self, function: Callable[[str], T], paths: Sequence[str]) -> list[T]:
+        """Apply a function to many files, side by side where each is a network request."""
+        if self.is_local:
+            return list(map(function, paths))
+        with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
+            return list(pool.map(function, paths))
+
+    def unreadable(self, error: Exception) -> InputError:
+        return InputError(f"{self.name}: cannot be read as a folder: {error}")
 
     def _entries(self, directory: str) -> list[fs.FileInfo]:
-        selector = fs.FileSelector(self._path(directory), allow_not_found=True)
+        selector = fs.FileSelector(self.path(directory), allow_not_found=True)
         try:
-            return list(self._fs.get_file_info(selector))
-        except OSError as error:
-            raise InputError(f"{self.name}: cannot be read as a folder: {error}") from None
+            return list(self.filesystem.get_file_info(selector))
+        except (OSError, ValueError) as error:
+            raise self.unreadable(error) from None
 
     def sizes(self, directory: str, suffix: str) -> dict[str, int]:
         """The size of each file by its name without the suffix. Hidden files are not ours."""
@@ -46,26 +72,38 @@ class Folder:
             if entry.base_name.endswith(suffix) and not entry.base_name.startswith(".")
         }
 
-    def read(self, relative: str) -> bytes:
-        with self._fs.open_input_file(self._path(relative)) as file:
+    def exists(self, relative: str) -> bool:
+        return bool(self.filesystem.get_file_info(self.path(relative)).is_file)
+
+    def read(self, relative: str, last: int | None = None) -> bytes:
+        """A file, or only its `last` bytes."""
+        with self.filesystem.open_input_file(self.path(relative)) as file:
+            if last is not None:
+                file.seek(max(0, file.size() - last))
             return bytes(file.read())
 
+    def _put(self, path: str, content: bytes) -> None:
+        with self.filesystem.open_output_stream(path, compression=None) as file:
+            file.write(content)
+
     def write(self, relative: str, content: bytes) -> None:
-        path, partial = self._path(relative), self._path(f"{_PARTIAL}/{uuid.uuid4().hex}")
-        for directory in (path, partial):
-            self._fs.create_dir(directory.rpartition("/")[0])
+        path, partial = self.path(relative), self.path(f"{_PARTIAL}/{uuid.uuid4().hex}")
+        if not self.is_local:  # an upload is atomic already
+            self._put(path, content)
+            return
+        for each in (path, partial):
+            self.filesystem.create_dir(each.rpartition("/")[0])
         try:
-            with self._fs.open_output_stream(partial, compression=None) as file:
-                file.write(content)
-            self._fs.move(partial, path)
+            self._put(partial, content)
+            self.filesystem.move(partial, path)
         except BaseException:
             with contextlib.suppress(OSError):
-                self._fs.delete_file(partial)
+                self.filesystem.delete_file(partial)
             raise
 
     def remove(self, relative: str) -> None:
         with contextlib.suppress(FileNotFoundError):
-            self._fs.delete_file(self._path(relative))
+            self.filesystem.delete_file(self.path(relative))
 
     def probe(self) -> None:
         """Raise OSError if nothing can be written."""
@@ -76,5 +114,5 @@ class Folder:
     def sweep_up(self) -> None:
         """Delete what killed writers left behind. Newer files may be another driver's."""
         for entry in self._entries(_PARTIAL):
-            if time.time() - entry.mtime_ns / 1e9 > _STALE_SECONDS:
+            if entry.is_file and time.time() - entry.mtime_ns / 1e9 > _STALE_SECONDS:
                 self.remove(f"{_PARTIAL}/{entry.base_name}")

@@ -4,13 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-import polars as pl
-
 from specsweep.errors import InputError
 from specsweep.measurements import MEASUREMENTS, Request
 from specsweep.store import layout, records
 from specsweep.store.folder import Folder
-from specsweep.store.scanning import read_sound
+from specsweep.store.scanning import read_sound, truncated
 from specsweep.version import FORMAT_VERSION, NUMERICS_VERSION
 
 _SIZES = [f"{table}_bytes" for table in layout.TRAJECTORIES]
@@ -61,7 +59,7 @@ class Inventory:
 
     def _whole_files(self, table: str) -> set[str]:
         paths = {layout.table_file(table, s): s for s in self._stems(table)}
-        _, damaged = read_sound(self.folder, list(paths), lambda rows: rows.select(pl.len()))
+        damaged = truncated(self.folder, list(paths))
         self.damaged += damaged
         return set(paths.values()) - {paths[path] for path in damaged}
 

@@ -49,6 +49,10 @@ def table_file(table: str, stem: str) -> str:
     return f"{table}/{stem}.parquet"
 
 
+def run_id_of(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0]
+
+
 def cell(key: str, value: Any) -> Any:
     """A setting's value as its column holds it."""
     return values.as_text(value) if value is not None and SETTING_COLUMNS[key] is str else value

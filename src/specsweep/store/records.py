@@ -81,6 +81,8 @@ def read_records(folder: Folder, directory: str, kind: type[Record]) -> dict[str
             records[path] = kind(**json.loads(folder.read(path)))
         except FileNotFoundError:  # a running driver has just cleared this failure
             continue
+        except OSError as error:
+            raise folder.unreadable(error) from None
         except (ValueError, TypeError):
             raise InputError(
                 f"{folder.name}/{path}: not a record that specsweep can read; move it away "

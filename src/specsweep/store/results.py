@@ -19,7 +19,6 @@ _POLARS_TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Bool
 _RUN_SCHEMA = pl.Schema(
     {key: _POLARS_TYPES.get(kind, pl.List(pl.Float64)) for key, kind in layout.RUN_COLUMNS.items()}
 )
-_FILES_PER_QUERY = 200
 
 
 class Results:
@@ -80,12 +79,9 @@ class Results:
         self, table: str, query: Query, run_ids: Collection[str] | None = None, options_id: str = ""
     ) -> pl.DataFrame:
         """Apply a query to a few whole files at a time, in bounded memory, and stack the parts."""
-        paths, parts = self._paths(table, run_ids, options_id), []
-        for start in range(0, len(paths), _FILES_PER_QUERY):
-            read, damaged = read_sound(self._folder, paths[start:][:_FILES_PER_QUERY], query)
-            if damaged:
-                raise damage_error(self._folder, damaged)
-            parts += read
+        parts, damaged = read_sound(self._folder, self._paths(table, run_ids, options_id), query)
+        if damaged:
+            raise damage_error(self._folder, damaged)
         return pl.concat(parts)
 
     @cached_property

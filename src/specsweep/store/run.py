@@ -12,7 +12,16 @@ from specsweep.arrays import Floats
 from specsweep.settings import Settings
 from specsweep.store import layout
 from specsweep.store.folder import Folder
+from specsweep.store.scanning import damage_error
 from specsweep.training.state import Checkpoint, History, State
+
+
+def _read(folder: Folder, table: str, run_id: str) -> pl.DataFrame:
+    path = layout.table_file(table, run_id)
+    try:
+        return pl.read_parquet(io.BytesIO(folder.read(path)))
+    except pl.exceptions.PolarsError:
+        raise damage_error(folder, [path]) from None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -26,11 +35,12 @@ class Run:
 
     @classmethod
     def read(cls, folder: Folder, run_id: str) -> "Run":
-        runs, *others = (
-            pl.read_parquet(io.BytesIO(folder.read(layout.table_file(table, run_id))))
-            for table in ("runs", *layout.TRAJECTORIES)
-        )
+        runs, *others = (_read(folder, table, run_id) for table in ("runs", *layout.TRAJECTORIES))
         return cls(runs.row(0, named=True), *others)
+
+    @staticmethod
+    def read_parameters(folder: Folder, run_id: str) -> Floats:
+        return np.array(_read(folder, "runs", run_id)["final_parameters"].to_list()[0])
 
     @cached_property
     def settings(self) -> Settings:

@@ -17,6 +17,7 @@ from specsweep.sweep.planning import Plan, plan
 from specsweep.sweep.progress import Progress
 from specsweep.sweep.signals import StopRequest
 from specsweep.sweep.tasks import perform
+from specsweep.sweep.writer import Writer
 from specsweep.training.cost import check_memory
 from specsweep.training.loop import Training, one_thread
 from specsweep.training.model import Model
@@ -77,15 +78,17 @@ def carry_out(
         )
         if not planned.work:
             return Results(planned.inventory)
-        ledger = Ledger(planned, progress)
-        if serial:
-            _run_serially(ledger)
-        else:
-            from specsweep.sweep.tuning import tune_runs  # Ray takes seconds to import
+        with (
+            StopRequest() as stop,
+            closing(Writer(folder, progress.say, lambda: bool(stop.received))) as writer,
+        ):
+            ledger = Ledger(planned, progress, writer)
+            if serial:
+                _run_serially(ledger, stop)
+            else:
+                from specsweep.sweep.tuning import tune_runs  # Ray takes seconds to import
 
-            cases = dict.fromkeys(key for case in planned.job.axes.get("cases", ()) for key in case)
-            axes = [*cases, *(key for key in planned.job.axes if key != "cases")]
-            tune_runs(ledger, planned.job.name, axes, workers, address or os.getenv("RAY_ADDRESS"))
+                tune_runs(ledger, stop, workers, address or os.getenv("RAY_ADDRESS"))
     return Results(Inventory(folder))
 
 
@@ -106,11 +109,10 @@ def _open_for_writing(planned: Plan) -> None:
         ) from None
 
 
-def _run_serially(ledger: Ledger) -> None:
+def _run_serially(ledger: Ledger, stop: StopRequest) -> None:
     ledger.progress.start()
-    with StopRequest() as stop:
-        for run_id in list(ledger.open):
-            for event in perform(ledger.task(run_id)):
-                ledger.enter(event)
-                if stop.received:
-                    return
+    for run_id in list(ledger.open):
+        for event in perform(ledger.task(run_id)):
+            ledger.enter(event)
+            if stop.received:
+                return

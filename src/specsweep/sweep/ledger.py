@@ -1,82 +1,96 @@
 """The driver's books: hands out tasks, and writes down what comes of them."""
 
-from collections import Counter
+from collections import defaultdict
+from functools import partial
 
 from specsweep.store import layout, records
 from specsweep.store.run import Run
 from specsweep.sweep.planning import Plan, Work
 from specsweep.sweep.progress import Progress
 from specsweep.sweep.tasks import Ended, Event, Heartbeat, Produced, Saved, Task
+from specsweep.sweep.writer import Writer
 
-_MOST_LOSSES = 3
+_MOST_BLAME = 3
 
 
 class Ledger:
-    """`open` holds the work that has not ended, by run id, less what has been written."""
+    """`open` holds the work that has not ended, by run id, less what has come back."""
 
-    def __init__(self, plan: Plan, progress: Progress) -> None:
+    def __init__(self, plan: Plan, progress: Progress, writer: Writer) -> None:
         self.open = {work.settings.run_id: work for work in plan.work}
-        self.progress = progress
+        self.plan, self.progress, self.writer = plan, progress, writer
         self._inventory, self._folder = plan.inventory, plan.inventory.folder
         self._checkpointed = set(plan.inventory.checkpointed)
+        self._failed_before = set(plan.inventory.failures)
+        self._damaged = {layout.run_id_of(path) for path in plan.inventory.damaged}
         self._failed: set[str] = set()
-        self._losses: Counter[str] = Counter()
+        self._blame: defaultdict[str, float] = defaultdict(float)
 
     def task(self, run_id: str) -> Task:
+        if run_id in self._blame:  # what its lost worker sent may still be on its way to storage
+            self.writer.flush()
+        return self.writer.patiently(partial(self._read_task, run_id))
+
+    def _read_task(self, run_id: str) -> Task:
         settings, train, requests = self.open[run_id]
         if not train:
-            parameters = Run.read(self._folder, run_id).final_parameters
-            return Task(settings, requests, parameters=parameters)
-        start = None
+            return Task(settings, requests, parameters=Run.read_parameters(self._folder, run_id))
+        starts = []
         if run_id in self._checkpointed:
-            start = records.read_checkpoint(self._folder, run_id)
-        shorter = self._inventory.longest_shorter(layout.lineage_id(settings), settings.epochs)
-        if start is None and shorter is not None:
-            start = Run.read(self._folder, shorter).checkpoint()
+            starts.append(records.read_checkpoint(self._folder, run_id))
+        if shorter := self._inventory.longest_shorter(layout.lineage_id(settings), settings.epochs):
+            starts.append(Run.read(self._folder, shorter).checkpoint())
+        start = max(filter(None, starts), key=lambda start: start.state.epoch, default=None)
         return Task(settings, requests, start)
 
     def enter(self, event: Event) -> None:
+        run_id, folder = event.run_id, self._folder
         match event:
             case Heartbeat():
-                self.progress.running(event.run_id, event.epoch / event.epochs)
+                self.progress.running(run_id, event.epoch / event.epochs)
             case Saved():
-                self._folder.write(records.checkpoint_path(event.run_id), event.content)
-                self._checkpointed.add(event.run_id)
-                self._losses[event.run_id] = 0
+                path = records.checkpoint_path(run_id)
+                self.writer.submit(run_id, partial(folder.write, path, event.content))
+                self._checkpointed.add(run_id)
+                self._blame[run_id] = 0
             case Produced():
-                self._store(event)
+                self.writer.submit(run_id, partial(self._store, event))
+                settings, _, requests = self.open[run_id]
+                left = tuple(request for request in requests if request != event.request)
+                self.open[run_id] = Work(settings, False, left)
             case records.Failure():
-                records.write_record(self._folder, event)
-                self._failed.add(event.run_id)
+                self.writer.submit(run_id, partial(records.write_record, folder, event))
+                self._failed.add(run_id)
             case Ended():
-                del self.open[event.run_id]
-                self.progress.ended(event.run_id, failed=event.run_id in self._failed)
+                del self.open[run_id]
+                self.progress.ended(run_id, failed=run_id in self._failed)
 
     def _store(self, produced: Produced) -> None:
+        """Safe to repeat, since the writer does after a fault."""
         run_id, request, files = produced
-        if request is None and self._inventory.is_outdated(run_id):
+        outdated = self._inventory.is_outdated(run_id)
+        if outdated and request is None:
             self._remove_measurements(run_id)
-        for path, content in files.items():
-            self._folder.write(path, content)
-        settings, _, requests = self.open[run_id]
-        self.open[run_id] = Work(settings, False, tuple(r for r in requests if r != request))
-        if (stem := request.stem(run_id) if request else run_id) in self._inventory.failures:
+        # Another driver may have got there first, and finished files never change.
+        if outdated or run_id in self._damaged or not self._folder.exists(list(files)[-1]):
+            for path, content in files.items():
+                self._folder.write(path, content)
+        if (stem := request.stem(run_id) if request else run_id) in self._failed_before:
             self._folder.remove(records.failure_path(stem))
-        if run_id in self._checkpointed:
+        if request is None and run_id in self._checkpointed:
             self._folder.remove(records.checkpoint_path(run_id))
-            self._checkpointed.remove(run_id)
 
     def _remove_measurements(self, run_id: str) -> None:
         for table, stems in self._inventory.measured.items():
             for stem in (stem for stem in stems if stem.startswith(run_id)):
                 self._folder.remove(layout.table_file(table, stem))
 
-    def lose(self, run_id: str, reason: str) -> None:
+    def lose(self, run_id: str, reason: str, blame: float) -> None:
         """Its worker died. A run that keeps losing workers without getting further has failed."""
-        self._losses[run_id] += 1
-        if self._losses[run_id] >= _MOST_LOSSES:
+        self._blame[run_id] += blame
+        if self._blame[run_id] >= _MOST_BLAME:
             settings, train, requests = self.open[run_id]
             for request in (None,) if train else requests:
-                message = f"its worker died {_MOST_LOSSES} times: {reason}"
+                message = f"its worker died again and again: {reason}"
                 self.enter(records.Failure.of(settings, request, message))
             self.enter(Ended(run_id))

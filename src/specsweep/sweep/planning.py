@@ -6,9 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from specsweep.errors import InputError
 from specsweep.jobs.job import Job
 from specsweep.measurements import Request
 from specsweep.settings import Settings
+from specsweep.store import layout
 from specsweep.store.folder import Folder
 from specsweep.store.inventory import Inventory, Tally
 from specsweep.store.records import JobRecord
@@ -80,7 +82,7 @@ class Plan:
             found.append(
                 f"{outdated:,} runs predate a fix that changes numbers, and will be redone"
             )
-        damaged = (path for path in self.inventory.damaged if Path(path).name[:16] in ours)
+        damaged = (path for path in self.inventory.damaged if layout.run_id_of(path) in ours)
         return found + [f"{path} is damaged or missing, and will be redone" for path in damaged]
 
 
@@ -93,4 +95,9 @@ def plan(
     """Compare a job with its result folder, `results/<job name>` by default. Writes nothing."""
     job = job if isinstance(job, Job) else Job.load(job)
     folder = Folder(Path("results", job.name) if out is None else out)
+    if "runtime_resources" in Path(folder.root).parts:
+        raise InputError(
+            f"{folder.name} lies in this Ray job's temporary folder, which Ray deletes. Give --out "
+            "an absolute path on the head node or on a shared disk, or s3://BUCKET/PREFIX."
+        )
     return Plan(job, Inventory(folder), retry_failed)

@@ -3,6 +3,7 @@
 import logging
 import os
 import site
+import socket
 import subprocess
 import sys
 import tempfile
@@ -109,13 +110,22 @@ def _start_private(scratch: Path, workers: int) -> str:
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
-    return f"Ray dashboard: http://{context.dashboard_url} (its token is in {token})"
+    metrics = f"http://127.0.0.1:{ray.nodes()[0]['MetricsExportPort']}/metrics"
+    return f"Ray dashboard: http://{context.dashboard_url} (token in {token}); metrics: {metrics}"
 
 
 def _join(address: str) -> str:
+    if "://" in address:
+        raise InputError(
+            f"the Ray address {address} (from --address or RAY_ADDRESS) needs the form HOST:PORT "
+            "or auto, on a node of the cluster. From elsewhere, use `ray job submit`."
+        )
     try:
+        if address != "auto":  # Ray would keep trying for many minutes
+            host, _, port = address.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         context = ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except (OSError, ValueError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(f"cannot join the Ray cluster at {address}: {error}") from None
     return f"Joined the Ray cluster at {address}; dashboard: http://{context.dashboard_url}"
 
@@ -131,7 +141,8 @@ def connected(address: str | None, workers: int, say: Callable[[str], None]) -> 
         # Under `uv run`, Ray would upload the working folder, results and all.
         stack.enter_context(_switched_off("RAY_ENABLE_UV_RUN_RUNTIME_ENV"))
         stack.callback(ray.shutdown)
-        if address:
+        private = address in (None, "", "local")
+        if address and not private:
             say(_join(address))
         else:
             # Otherwise Ray looks up a route to a public address and listens on every interface.
@@ -140,4 +151,4 @@ def connected(address: str | None, workers: int, say: Callable[[str], None]) -> 
                 say(_start_private(scratch, workers))
             finally:
                 enlist()
-        yield Session(scratch, private=not address)
+        yield Session(scratch, private)

@@ -58,8 +58,10 @@ class Ended(NamedTuple):
 Event: TypeAlias = Heartbeat | Saved | Produced | records.Failure | Ended
 
 
-def _train(model: Model, start: Checkpoint | None) -> Generator[Event, None, Floats]:
-    settings, training = model.settings, Training(model, start)
+def _train(settings: Settings, start: Checkpoint | None) -> Generator[Event, None, Floats]:
+    started = time.perf_counter()
+    training = Training(Model(settings), start)
+    training.seconds += time.perf_counter() - started
     saved = time.monotonic()
     training.advance()
     while not training.done:
@@ -68,7 +70,10 @@ def _train(model: Model, start: Checkpoint | None) -> Generator[Event, None, Flo
             yield Saved(settings.run_id, records.encode_checkpoint(training.checkpoint()))
             saved = time.monotonic()
         training.advance()
-    yield Produced(settings.run_id, None, tables.run_files(verified(training.finish())))
+    started = time.perf_counter()
+    run = verified(training.finish())
+    end = run.end._replace(seconds=run.end.seconds + time.perf_counter() - started)
+    yield Produced(settings.run_id, None, tables.run_files(run._replace(end=end)))
     return training.state.parameters
 
 
@@ -81,7 +86,7 @@ def _attempt(task: Task) -> Iterator[Event]:
     settings, parameters = task.settings, task.parameters
     if parameters is None:
         try:
-            parameters = yield from _train(Model(settings), task.start)
+            parameters = yield from _train(settings, task.start)
         except Exception as error:
             yield _failure(settings, None, error)
             return

@@ -1,23 +1,20 @@
 """A fresh Ray Tune `Tuner` over the missing runs. Only the result folder says what is done."""
 
 import logging
-import pickle
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import ray
 from ray import tune
-from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
-from specsweep.sweep.batching import Batch, batches
+from specsweep.sweep.batching import batches
+from specsweep.sweep.dispatch import Dispatcher
 from specsweep.sweep.ledger import Ledger
 from specsweep.sweep.session import connected, environment, usable_cores
 from specsweep.sweep.signals import StopRequest
 from specsweep.sweep.worker import SpecsweepWorker
-from specsweep.values import as_text
 
 _TUNE_SETTINGS = {
     "RAY_AIR_NEW_OUTPUT": "0",
@@ -31,70 +28,8 @@ _TUNE_SETTINGS = {
 }
 
 
-class _Dispatcher:
-    """Turns batches into trials as Tune asks for them, and queues again what a dead worker held."""
-
-    def __init__(self, ledger: Ledger, queue: list[Batch], axes: list[str], stop: StopRequest):
-        self.ledger, self.stop = ledger, stop
-        self.error: Exception | None = None
-        self._queue, self._axes = deque(queue), axes
-        self._live: dict[str, Batch] = {}
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        """Tune would blame the trial for the driver's error; end the sweep with it instead."""
-        try:
-            yield
-        except Exception as error:
-            self.error = self.error or error
-
-    def next_config(self, trial_id: str) -> Any:
-        if not self._queue:
-            return None if self._live else Searcher.FINISHED
-        with self._guarded():
-            batch = self._live[trial_id] = self._queue.popleft()
-            tasks = [self.ledger.task(run_id) for run_id in batch.run_ids]
-            record = tasks[0].settings.record
-            name = ",".join(f"{key}={as_text(record[key])}" for key in self._axes) or "run"
-            name += f" +{len(tasks) - 1} more" * (len(tasks) > 1)
-            return {"name": name, "memory": batch.memory, "tasks": pickle.dumps(tasks)}
-        return None
-
-    def receive(self, result: dict[str, Any]) -> None:
-        events = result.pop("events")
-        if self.error is None:
-            with self._guarded():
-                for event in events:
-                    self.ledger.enter(event)
-
-    def retire(self, trial: Trial) -> None:
-        trial.config.pop("tasks", None)  # Tune keeps every trial until the end
-        trial.evaluated_params.pop("tasks", None)
-        batch = self._live.pop(trial.trial_id)
-        if self.error is not None or self.stop.received:
-            return
-        with self._guarded():
-            for run_id in filter(self.ledger.open.__contains__, batch.run_ids):
-                self.ledger.lose(run_id, _cause_of_death(trial))
-                if run_id in self.ledger.open:  # alone, so that it cannot take others with it
-                    self._queue.appendleft(Batch((run_id,), batch.memory))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Tune pickles its searcher and callbacks for a restore that never happens."""
-        return dict, ()
-
-
-def _cause_of_death(trial: Trial) -> str:
-    error = trial.get_pickled_error()
-    if isinstance(error, ray.exceptions.OutOfMemoryError):
-        return "the node ran out of memory; use fewer workers or a larger machine"
-    if isinstance(error, ray.exceptions.RayTaskError):
-        raise error  # a run's own errors come back as data, so this one is not the run's
-    return "it was killed or its node was lost, which is often a lack of memory"
-
-
 class _Suggestions(Searcher):
-    def __init__(self, dispatcher: _Dispatcher) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__()
         self._dispatcher = dispatcher
 
@@ -109,14 +44,11 @@ class _Suggestions(Searcher):
 
 
 class _Reports(tune.Callback):
-    def __init__(self, dispatcher: _Dispatcher) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
 
-    def setup(self, *_: Any, **__: Any) -> None:
-        self._dispatcher.stop.listen()
-
     def on_step_begin(self, *_: Any, **__: Any) -> None:
-        self._dispatcher.stop.listen()
+        self._dispatcher.tick()
 
     def on_trial_result(self, *_: Any, **event: Any) -> None:
         self._dispatcher.receive(event["result"])
@@ -128,14 +60,14 @@ class _Reports(tune.Callback):
 
 
 class _Halt(tune.Stopper):
-    def __init__(self, dispatcher: _Dispatcher) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         return False
 
     def stop_all(self) -> bool:
-        return bool(self._dispatcher.stop.received or self._dispatcher.error)
+        return self._dispatcher.halted
 
 
 @contextmanager
@@ -149,11 +81,9 @@ def _silenced(name: str) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def tune_runs(
-    ledger: Ledger, name: str, axes: list[str], workers: int | None, address: str | None
-) -> None:
+def tune_runs(ledger: Ledger, stop: StopRequest, workers: int | None, address: str | None) -> None:
     local_workers = min(workers or usable_cores(), len(ledger.open))
-    with StopRequest() as stop, connected(address, local_workers, ledger.progress.say) as session:
+    with connected(address, local_workers, ledger.progress.say) as session:
         stop.listen()
         resources = ray.cluster_resources()
         cores = int(resources.get("CPU", 0))
@@ -163,7 +93,7 @@ def tune_runs(
             queue = [batch._replace(memory=min(batch.memory, most)) for batch in queue]
         # Waiting trials are what makes a cluster grow.
         waiting = cores if session.private else max(200, cores)
-        dispatcher = _Dispatcher(ledger, queue, axes, stop)
+        dispatcher = Dispatcher(ledger, queue, stop)
         tuner = tune.Tuner(
             SpecsweepWorker,
             tune_config=tune.TuneConfig(

@@ -1,38 +1,59 @@
 """The Tune trainable: a reused actor that works through one batch of runs after another."""
 
 import pickle
+import socket
 import time
+from collections.abc import Iterator
 from typing import Any
 
+import ray
 from ray import tune
 
+from specsweep.sweep.dashboard import RunDisplay
 from specsweep.sweep.tasks import Event, Heartbeat, perform
+from specsweep.version import build_name
 
 _STEP_SECONDS = 2.0
 
 
 class SpecsweepWorker(tune.Trainable):
+    """The config keys `build` and `tasks`, and the result `refusal`, hold across releases."""
+
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
         return tune.PlacementGroupFactory([{"CPU": 1, "memory": config["memory"]}])
 
+    def __repr__(self) -> str:
+        """The actor's name in the dashboard."""
+        return f"{getattr(self, 'config', {}).get('job', 'specsweep')} worker"
+
     def setup(self, config: dict[str, Any]) -> None:
+        self._display = RunDisplay()
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         # Taken out, because Tune sends the config back with every result.
-        tasks = pickle.loads(self.config.pop("tasks"))
-        self._events = (event for task in tasks for event in perform(task))
+        self._events = self._work(self.config.pop("tasks"))
         return True
+
+    def _work(self, tasks: bytes) -> Iterator[Event]:
+        self._display.begin_trial(self.trial_name)
+        for label, task in pickle.loads(tasks):
+            self._display.begin_run(label)
+            yield from perform(task)
 
     def step(self) -> dict[str, Any]:
         """Work for a moment, then report. Results go by value: nodes need no shared disk."""
+        if self.config["build"] != build_name():
+            node = f"{socket.gethostname()} ({ray.util.get_node_ip_address()})"
+            return {"done": True, "refusal": f"node {node} has specsweep {build_name()}"}
         deadline = time.monotonic() + _STEP_SECONDS
         events: list[Event] = []
         result: dict[str, Any] = {"events": events, "done": True}
         for event in self._events:
             events.append(event)
             if isinstance(event, Heartbeat):
+                self._display.show(event)
                 result |= event._asdict()
             if time.monotonic() > deadline:
                 return result | {"done": False}

@@ -59,7 +59,7 @@ def disk_bytes(s: Settings) -> int:
 def gradient_seconds(s: Settings, points: int) -> float:
     """On the numba engine."""
     amplitudes: int = 8 * -(-points // 8) << s.n_qubits
-    return 6e-6 + 5e-10 * amplitudes * _stage_count(s) * (s.n_qubits + 2)
+    return 6e-6 + 5e-10 * float(amplitudes * _stage_count(s) * (s.n_qubits + 2))
 
 
 def output_seconds(s: Settings) -> float:
@@ -69,7 +69,7 @@ def output_seconds(s: Settings) -> float:
 def training_seconds(s: Settings) -> float:
     """Good enough to tell short runs from long ones."""
     if s.engine == "lightning":
-        epoch = _gate_count(s) * (1e-4 + 5e-9 * s.n_points * 2**s.n_qubits)
+        epoch = _gate_count(s) * (1e-4 + 5e-9 * (s.n_points << s.n_qubits))
     else:
         epoch = gradient_seconds(s, s.n_points)
     return 0.02 + 1e-4 * _gate_count(s) + (s.epochs + 2) * epoch

@@ -46,9 +46,9 @@ class Training:
         if start is None:
             parameters = model.initial_parameters()
             self.state = State(0, parameters, *np.zeros((2, len(parameters))))
-            self._parts, self._seconds, self._recorded = [], 0.0, -1
+            self._parts, self.seconds, self._recorded = [], 0.0, -1
         else:
-            self.state, self._seconds = start.state, start.seconds
+            self.state, self.seconds = start.state, start.seconds
             self._parts = [start.history.on_schedule(self._settings.eval_every)]
             self._recorded = int(self._parts[0].epochs[-1])
 
@@ -65,7 +65,7 @@ class Training:
         started = time.perf_counter()
         self._descend(min(self.state.epoch + self._stretch, self._settings.epochs))
         elapsed = time.perf_counter() - started
-        self._seconds += elapsed
+        self.seconds += elapsed
         most = _STRETCH_OUTPUTS * self._settings.eval_every // len(self.model.train_rule.nodes)
         self._stretch = max(1, min(int(self._stretch * _STRETCH_SECONDS / elapsed), most))
 
@@ -104,7 +104,7 @@ class Training:
 
     def checkpoint(self) -> Checkpoint:
         self._parts = [History.joined(self._parts)]
-        return Checkpoint(self.state, self._parts[0], self._seconds)
+        return Checkpoint(self.state, self._parts[0], self.seconds)
 
     def finish(self) -> Finished:
         simulator, data = self.model.simulator, self.model.data
