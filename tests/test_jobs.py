@@ -18,16 +18,14 @@ def test_ids_are_pinned():
 
 
 def test_defaults_are_pinned_since_ids_leave_them_out():
-    assert (
-        Settings()
-        .to_json()
-        .startswith('{"n_qubits": 5, "n_layers": 20, "encoding": "constant", "input_scale": 1.0, ')
-    )
     assert Settings() == Settings(
         entanglement="ladder", entangler="cnot", observable="Z0", init="normal", init_std=1,
         frequencies=[1, 3, 5, 7], amplitudes=[0.25] * 4, phases="random", n_points=200,
         optimizer="adam", learning_rate=5e-4, epochs=5000, eval_every=5, phase_seed=0, seed=0,
-        track_frequencies=range(15), engine="auto", precision="float64",
+        track_frequencies=range(15), engine="auto", precision="float64", n_qubits=5, n_layers=20,
+        encoding="constant", input_scale=1, ansatz="ry_rx", encoding_axis="x", target="sines",
+        layer_scales="constant", trainable_scales=False, trainable_output=False, noise_std=0,
+        batch_size="full", circuit="none", dataset="none",
     )  # fmt: skip
 
 

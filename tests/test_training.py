@@ -8,9 +8,10 @@ from conftest import SMALL
 
 import specsweep
 from specsweep import RunError, Settings
+from specsweep.data.datasets import Sample
 from specsweep.engines import ENGINES
 from specsweep.engines.numba import Simulator
-from specsweep.training.data import Data, Sample
+from specsweep.training.data import Data
 from specsweep.training.model import Model
 from specsweep.training.optimisers import OPTIMISERS
 from specsweep.training.quadrature import Quadrature, node_count
@@ -89,11 +90,11 @@ def test_optimisers_match_optax(name):
     rng = np.random.default_rng(1)
     ours = (start := rng.normal(size=5), np.zeros(5), np.zeros(5))
     with jax.enable_x64():
-        optimiser, theirs = getattr(optax, name)(0.03), start
+        optimiser, theirs = {"adam": optax.adam(0.03), "sgd": optax.sgd(0.03, 0.7)}[name], start
         state = optimiser.init(theirs)
         for step in range(1, 20):
             gradient = rng.normal(size=5) * [1, 1e-3, 1e-9, 10, 0]
-            ours = OPTIMISERS[name](*ours, gradient, step, 0.03)
+            ours = OPTIMISERS[name](*ours, gradient, step, 0.03, 0.7)
             updates, state = optimiser.update(gradient, state)
             theirs = optax.apply_updates(theirs, updates)
     np.testing.assert_allclose(ours[0], theirs, rtol=1e-12)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from specsweep.settings import Settings
     from specsweep.store.results import Results, load
     from specsweep.store.run import Run
-    from specsweep.sweep.driver import run, train
+    from specsweep.sweep.driver import measure, run, train
     from specsweep.sweep.planning import plan
 
 # Each name is imported on first use, so that a command loads only what it needs.
@@ -30,6 +30,7 @@ _HOMES = {
     "Settings": "settings",
     "convergence": "analysis.convergence",
     "load": "store.results",
+    "measure": "sweep.driver",
     "plan": "sweep.planning",
     "redundancy": "analysis.redundancy",
     "coefficient_summary": "analysis.coefficients",
@@ -55,6 +56,7 @@ __all__ = [
     "compare",
     "convergence",
     "load",
+    "measure",
     "plan",
     "plot",
     "redundancy",

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from specsweep.attachments import Attachment
 from specsweep.errors import InputError, Problem, suggestion
 
 T = TypeVar("T")
@@ -138,11 +139,15 @@ def _plain(value: Any) -> Any:
 
 def as_text(value: Any) -> str:
     """A value as users would write it: `ladder`, `0.1`, `[1, 3]`."""
-    return value if isinstance(value, str) else json.dumps(_plain(value))
+    if isinstance(value, str | Attachment):
+        return str(value)
+    return json.dumps(_plain(value), default=str)
 
 
 def as_label(value: Any) -> str:
     """Like `as_text`, but for reading: `2pi`, and six digits at most."""
+    if isinstance(value, str | Attachment):  # four digits tell the versions of a file apart
+        return re.sub(r"(@[0-9a-f]{4})[0-9a-f]{12}$", r"\1", str(value))
     if not isinstance(value, float) or value.is_integer():
         return as_text(value)
     turns = value / math.pi

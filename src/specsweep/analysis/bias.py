@@ -26,6 +26,7 @@ def log_times(times: pl.DataFrame) -> pl.DataFrame:
         "design_id",
         *SEEDS,
         "frequency",
+        "length",
         low=pl.max_horizontal("at_least", shortest).log(),
         high=pl.max_horizontal(pl.col("converged").cast(float).fill_null(math.inf), shortest).log(),
     )
@@ -33,11 +34,11 @@ def log_times(times: pl.DataFrame) -> pl.DataFrame:
 
 def run_biases(times: pl.DataFrame) -> pl.DataFrame:
     """Bounds on each run's α in T ∝ k^α, between its lowest and highest target frequency."""
-    span = (pl.col("frequency").last() / pl.col("frequency").first()).log()
+    span = (pl.col("length").last() / pl.col("length").first()).log()
     return (
         log_times(times)
         .sort("design_id", *SEEDS, "frequency")
-        .filter(pl.len().over("design_id", *SEEDS) > 1)
+        .filter(pl.col("length").n_unique().over("design_id", *SEEDS) > 1)
         .group_by("design_id", *SEEDS, maintain_order=True)
         .agg(low=(_LOW.last() - _HIGH.first()) / span, high=(_HIGH.last() - _LOW.first()) / span)
     )
@@ -46,7 +47,7 @@ def run_biases(times: pl.DataFrame) -> pl.DataFrame:
 def bias_table(study: Study) -> pl.DataFrame:
     biases = run_biases(study.times)
     if biases.is_empty():
-        raise InputError("spectral bias needs runs with two or more target frequencies")
+        raise InputError("spectral bias needs runs with target frequencies of two or more sizes")
     counts = biases.group_by("design_id").agg(
         runs=pl.len().cast(pl.Int64), censored=(_LOW != _HIGH).sum().cast(pl.Int64)
     )

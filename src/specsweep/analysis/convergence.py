@@ -86,11 +86,6 @@ class Rule:
         )
 
 
-def target_rows(selection: Selection) -> pl.DataFrame:
-    """One row for each run and target frequency."""
-    return selection.runs.select("run_id", frequency="target_frequencies").explode("frequency")
-
-
 def at_targets(spectra: pl.LazyFrame, targets: pl.DataFrame) -> pl.LazyFrame:
     """A quick first cut to frequencies that are some run's target. Join `targets` for the rest."""
     return spectra.filter(pl.col("frequency").is_in(targets["frequency"].unique().implode()))
@@ -98,10 +93,8 @@ def at_targets(spectra: pl.LazyFrame, targets: pl.DataFrame) -> pl.LazyFrame:
 
 def run_times(selection: Selection, rule: Rule) -> pl.DataFrame:
     """Each run's convergence at each of its target frequencies, with its design and seeds."""
-    targets = target_rows(selection)
-    times = selection.results.collect(
-        "spectra", lambda spectra: rule.times(at_targets(spectra, targets)), selection.run_ids
-    )
+    targets = selection.frequencies.targets
+    times = selection.collect("spectra", lambda spectra: rule.times(at_targets(spectra, targets)))
     about = selection.runs.select("run_id", "design_id", *SEEDS, "eval_every", budget="epochs")
     joined = targets.join(times, ["run_id", "frequency"], "left").join(about, "run_id")
     return joined.sort("design_id", "frequency", *SEEDS)

@@ -35,7 +35,7 @@ class Measured:
     def collect(self, query: Callable[[pl.LazyFrame], pl.LazyFrame] = lambda x: x) -> pl.DataFrame:
         """The query sees whole runs, with `design_id` and the seeds joined on."""
         about = self.selection.runs.lazy().select("run_id", "design_id", *SEEDS)
-        return self.selection.results.collect(
+        return self.selection.collect(
             self.name,
             lambda rows: query(rows.drop("options").join(about, "run_id", maintain_order="left")),
             self.run_ids,

@@ -24,10 +24,10 @@ def with_redundancy(study: Study) -> pl.DataFrame:
     """Each design and target frequency with its log₁₀(R / ΣR), if the design has a series."""
     parts = []
     for (design_id,), rows in (
-        study.times.select(_POINT).unique().sort(_POINT).group_by("design_id")
+        study.times.select(*_POINT, "length").unique().sort(_POINT).group_by("design_id")
     ):
         try:
-            shares = log10_share(study.selection.settings[design_id], rows["frequency"].to_numpy())
+            shares = log10_share(study.selection.settings[design_id], rows["length"].to_numpy())
         except InputError:
             continue
         parts.append(rows.with_columns(redundancy=np.round(shares, 9)))  # equal designs must tie
@@ -79,7 +79,7 @@ def correlations(study: Study, points: pl.DataFrame, predictors: Mapping[str, st
 
 
 def redundancy_table(study: Study) -> pl.DataFrame:
-    predictors = {"redundancy": "redundancy", "frequency": "frequency"}
+    predictors = {"redundancy": "redundancy", "frequency": "length"}
     return correlations(study, with_redundancy(study), predictors)
 
 

@@ -4,11 +4,14 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import polars as pl
 
 from specsweep import values
+from specsweep.analysis.frequencies import Frequencies
+from specsweep.circuits.ansatzes import ANSATZES
 from specsweep.circuits.encodings import ENCODINGS
 from specsweep.circuits.entanglement import LAYOUTS
 from specsweep.errors import InputError, Problem, suggestion
@@ -16,6 +19,7 @@ from specsweep.settings import DERIVED, READERS, SEEDS, Settings
 from specsweep.store import layout
 from specsweep.store.records import TRAINING
 from specsweep.store.results import Results, load
+from specsweep.store.scanning import Query
 
 Source: TypeAlias = Results | str | os.PathLike[str]
 By: TypeAlias = str | Sequence[str] | None
@@ -24,7 +28,8 @@ Where: TypeAlias = Mapping[str, Any] | None
 
 DESIGN_KEYS = [key for key in READERS if key not in SEEDS]
 _OTHER_FILTERS = ("run_id", "design_id", "engine_used")
-_NAME_ORDER = {name: rank for rank, name in enumerate([*ENCODINGS, *LAYOUTS])}
+_ATTACHED = ("circuit", "dataset")
+_NAME_ORDER = {name: rank for rank, name in enumerate([*ENCODINGS, *LAYOUTS, *ANSATZES])}
 
 
 class Selection:
@@ -48,6 +53,9 @@ class Selection:
     def cells(self, key: str, wanted: Any) -> list[Any]:
         """What a filter matches. A number may be given to the digits that tables show."""
         cells = _read_filter(key, wanted)
+        if key in _ATTACHED:  # by name, with or without the start of the digest
+            stored = self.runs[key].drop_nulls().unique()
+            return cells + [c for c in stored if any(_names(c, Path(w).name) for w in cells if w)]
         if layout.SETTING_COLUMNS.get(key) is not float:
             return cells
         present = self.runs[key].drop_nulls().unique().to_list()
@@ -56,8 +64,11 @@ class Selection:
 
     def _keep(self, key: str, wanted: Any) -> None:
         cells, before = self.cells(key, wanted), self.runs
+        matches = pl.col(key).is_in(
+            pl.Series(cells, dtype=before.schema[key]).implode(), nulls_equal=True
+        )
         self.runs, self.failures = (
-            frame.filter(pl.col(key).is_in(cells)) if key in frame.columns else frame.clear()
+            frame.filter(matches) if key in frame.columns else frame.clear()
             for frame in (self.runs, self.failures)
         )
         if len(before) and self.runs.is_empty() and self.failures.is_empty():
@@ -96,13 +107,18 @@ class Selection:
         """Whether a setting varies only by having no effect, or as a derived default."""
         if key in DERIVED:
             return not any(key in settings.departures for settings in self.settings.values())
-        return self._designs[key].drop_nulls().n_unique() == 1
+        cells = self._designs[key].drop_nulls()
+        if key in _ATTACHED:  # one file, whose content follows from another key
+            return cells.str.replace("@[0-9a-f]+$", "").n_unique() == 1 and len(cells) == len(
+                self._designs
+            )
+        return key == "weights_shape" or cells.n_unique() == 1
 
     @cached_property
     def settings(self) -> dict[str, Settings]:
         """One run's settings for each design."""
         rows = self._designs.select("design_id", "settings").iter_rows()
-        return {design_id: Settings.from_json(text) for design_id, text in rows}
+        return {design_id: self.results.settings(text) for design_id, text in rows}
 
     @cached_property
     def designs(self) -> pl.DataFrame:
@@ -119,6 +135,21 @@ class Selection:
             k: cells[0] for k, cells in shared.items() if len(cells) == 1 and k not in self.keys
         }
 
+    @cached_property
+    def frequencies(self) -> Frequencies:
+        return Frequencies(self.runs)
+
+    def collect(
+        self, table: str, query: Query, run_ids: list[str] | None = None, options_id: str = ""
+    ) -> pl.DataFrame:
+        """`Results.collect` for the chosen runs, with `frequency` as `Frequencies` has it."""
+        return self.results.collect(
+            table,
+            lambda rows: query(self.frequencies.unified(rows)),
+            run_ids or self.run_ids,
+            options_id,
+        )
+
     @property
     def run_ids(self) -> list[str]:
         return self.runs["run_id"].to_list()
@@ -133,12 +164,17 @@ class Selection:
             .group_by("design_id")
             .agg(failed=pl.col("run_id").n_unique().cast(pl.Int64))
         )
+        table = self.frequencies.with_data_units(table)
         joined = self.designs.join(table, "design_id", "left", maintain_order="left_right")
         joined = joined.join(failed, "design_id", "left", maintain_order="left")
         counts = [name for name in ("runs", "failed") if name in joined.columns]
         return joined.with_columns(pl.col(counts).fill_null(0)).select(
             pl.exclude("design_id"), "design_id"
         )
+
+
+def _names(cell: str, wanted: str) -> bool:
+    return cell.rpartition("@")[0] == wanted or ("@" in wanted and cell.startswith(wanted))
 
 
 def sort_key(cell: Any) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from specsweep.analysis import bias, coefficients, convergence, predictors, robustness
 from specsweep.analysis.convergence import Rule, Study
+from specsweep.analysis.frequencies import DATA_UNITS
 from specsweep.analysis.intervals import FEWEST_SEEDS
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.selection import Selection
@@ -48,7 +49,12 @@ def _exact(value: Any) -> str:
 def texts(selection: Selection, row: Row, *columns: str) -> dict[str, str]:
     """A row's keys, and some of its columns rounded."""
     keys = {key: "-" if row[key] is None else as_label(row[key]) for key in selection.keys}
-    return keys | {column: cell_text(row[column]) for column in columns}
+    shown = {}
+    for column in columns:
+        shown[column] = _exact(row[column]) if column == "frequency" else cell_text(row[column])
+        if column == "frequency":
+            shown |= {name: cell_text(row[name]) for name in DATA_UNITS if name in row}
+    return keys | shown
 
 
 def completeness(selection: Selection) -> str:

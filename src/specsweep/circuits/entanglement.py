@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import TypeAlias
 
+from specsweep.randomness import stream
+
 Pairs: TypeAlias = Sequence[tuple[int, int]]
 
 
@@ -24,6 +26,12 @@ ENTANGLERS = {"cnot": "CNOT", "cz": "CZ"}
 
 
 def entangled_pairs(layout: str | Pairs, n_qubits: int, block: int) -> Pairs:
-    if n_qubits == 1:
-        return []
     return LAYOUTS[layout](n_qubits, block) if isinstance(layout, str) else layout
+
+
+def random_pairs(n_qubits: int, block: int, count: int, seed: int) -> Pairs:
+    """Each block draws its own. A larger count keeps the pairs of a smaller one."""
+    draws = stream(seed, "layout", block).integers(n_qubits * (n_qubits - 1), size=count).tolist()
+    return [
+        (draw % n_qubits, (draw % n_qubits + 1 + draw // n_qubits) % n_qubits) for draw in draws
+    ]

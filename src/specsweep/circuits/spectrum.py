@@ -1,52 +1,105 @@
 """Which frequencies a circuit can express: f(x) = Σ c_ν e^{iνx}, with ν in radians a unit of x.
 
-The redundancy R(ν) counts the pairs of paths through the encoding gates whose phases differ by
-νx. A Pauli rotation by βx multiplies its generating function by z^−β + 2 + z^β, and one with
-controls, which also has the eigenvalue 0, by the same construction on three eigenvalues.
+An encoding exp(−ixH) offers the differences of H's eigenvalues as frequencies. The redundancy R(ν)
+counts the ways to pick a pair of eigenvalues from each encoding so that the differences sum to ν.
 """
 
+import itertools
 import math
 from collections import Counter
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from specsweep.arrays import Floats
-from specsweep.circuits.gates import ABSENT, Circuit, Rotation
+from specsweep.circuits.gates import ABSENT, Circuit, Gate, Rotation, reads_input
 from specsweep.errors import InputError
 
+Differences: TypeAlias = tuple[tuple[float, int], ...]
+"""One encoding's frequencies in ascending order, each with its number of pairs."""
+
 _MOST_FREQUENCIES = 20_000_001
-_MOST_WORK = 2e9  # frequencies · encoding gates
+_MOST_WORK = 5e9  # frequencies · differences of all encodings
 _LARGEST_DENOMINATOR = 1000
+_MOST_JOINT_QUBITS = 6
 
 
 def _slope(gate: Rotation, feature: int) -> float:
-    """d angle / dx, or infinity where that is trained."""
-    terms = [term for term in gate.angle if term.feature == feature]
-    if any(term.parameter != ABSENT for term in terms):
-        return math.inf
-    return abs(sum(term.coefficient for term in terms))
+    return sum(term.coefficient for term in gate.angle if term.feature == feature)
 
 
-def _encodings(circuit: Circuit, feature: int = 0) -> list[tuple[float, int]]:
-    """The slope and the number of controls of each gate that reads the feature."""
-    reading = (g for g in circuit.rotations if any(term.feature == feature for term in g.angle))
-    return [(_slope(gate, feature), len(gate.controls)) for gate in reading]
+def _axis(gate: Gate) -> str | None:
+    """The one Pauli that an uncontrolled encoding gate turns about. Such gates commute."""
+    plain = isinstance(gate, Rotation) and reads_input(gate.angle) and not gate.controls
+    return gate.word[0] if plain and len(set(gate.word)) == 1 else None  # type: ignore[union-attr]
+
+
+def _joint_groups(gates: list[Rotation]) -> Iterator[list[Rotation]]:
+    """Commuting gates that a many-qubit term ties together have one generator between them."""
+    groups: list[tuple[set[int], list[Rotation]]] = []
+    for gate in gates:
+        tied = [group for group in groups if not group[0].isdisjoint(gate.targets)]
+        qubits = set(gate.targets).union(*(group[0] for group in tied))
+        groups = [group for group in groups if group[0].isdisjoint(qubits)]
+        groups.append((qubits, [*(each for group in tied for each in group[1]), gate]))
+    for qubits, group in groups:
+        yield from [group] if 1 < len(qubits) <= _MOST_JOINT_QUBITS else ([g] for g in group)
+
+
+@lru_cache(maxsize=256)
+def _differences(eigenvalues: tuple[tuple[float, int], ...]) -> Differences:
+    pairs: Counter[float] = Counter()
+    for (a, copies_a), (b, copies_b) in itertools.product(eigenvalues, repeat=2):
+        pairs[a - b] += copies_a * copies_b
+    return tuple(sorted(pairs.items()))
+
+
+def _eigenvalues(group: list[Rotation], feature: int) -> Counter[float]:
+    if len(group) == 1:
+        half, idle = _slope(group[0], feature) / 2, 2 ** (len(group[0].controls) + 1) - 2
+        return Counter([half, -half]) + Counter({0.0: idle})
+    qubits = sorted({qubit for gate in group for qubit in gate.targets})
+    signs = (
+        dict(zip(qubits, s, strict=True)) for s in itertools.product((1, -1), repeat=len(qubits))
+    )
+    return Counter(
+        math.fsum(_slope(g, feature) / 2 * math.prod(sign[q] for q in g.targets) for g in group)
+        for sign in signs
+    )
+
+
+@lru_cache(maxsize=64)
+def _encodings(circuit: Circuit, feature: int = 0) -> tuple[Differences, ...] | None:
+    """None where scales are trained, so that the spectrum is not fixed."""
+    found = []
+    for axis, run in itertools.groupby(circuit.gates, _axis):
+        rotations = (gate for gate in run if isinstance(gate, Rotation))
+        gates = [g for g in rotations if any(term.feature == feature for term in g.angle)]
+        if any(t.feature == feature and t.parameter != ABSENT for g in gates for t in g.angle):
+            return None
+        for group in _joint_groups(gates) if axis else ([gate] for gate in gates):
+            found.append(_differences(tuple(_eigenvalues(group, feature).items())))
+    return tuple(sorted(found))
 
 
 def highest_frequency(circuit: Circuit, feature: int = 0) -> float:
     """A bound on |ν| for all parameters: infinite if the scales themselves are trained."""
-    return sum(slope for slope, _ in _encodings(circuit.light_cone, feature))
+    encodings = _encodings(circuit.light_cone, feature)
+    return math.inf if encodings is None else sum(each[-1][0] for each in encodings)
 
 
-def share_above(circuit: Circuit, frequency: float) -> float:
+def share_above(circuit: Circuit, frequency: float, feature: int = 0) -> float:
     """Roughly the share of ΣR at |ν| > `frequency`, from the normal law with R's variance."""
-    if not frequency < highest_frequency(circuit) < math.inf:
+    if not frequency < highest_frequency(circuit, feature) < math.inf:
         return 0.0
-    spreads = (slope / 2 ** (controls / 2) for slope, controls in _encodings(circuit.light_cone))
-    return math.erfc(frequency / math.hypot(*spreads))
+    variance = sum(
+        sum(nu * nu * pairs for nu, pairs in each) / sum(pairs for _, pairs in each)
+        for each in _encodings(circuit.light_cone, feature) or ()
+    )
+    return math.erfc(frequency / math.sqrt(2 * variance))
 
 
 class Lattice(NamedTuple):
@@ -58,14 +111,15 @@ class Lattice(NamedTuple):
 
 @lru_cache(maxsize=16)
 def lattice(circuit: Circuit) -> Lattice:
-    encodings = _encodings(circuit)
-    steps = {slope / 2 if controls else slope for slope, controls in encodings if slope}
-    if math.inf in steps:
+    if circuit.n_features > 1:
+        raise InputError("the exact Fourier series is listed only for one input feature")
+    if (encodings := _encodings(circuit)) is None:
         raise InputError("a circuit whose scales are trained has no fixed spectrum")
+    steps = {nu for each in set(encodings) for nu, _ in each if nu > 1e-12 * each[-1][0]}
     smallest, denominator = min(steps, default=1.0), 1
     for step in steps:
         ratio = Fraction(step / smallest).limit_denominator(_LARGEST_DENOMINATOR)
-        if not math.isclose(ratio, step / smallest, rel_tol=1e-13):
+        if not math.isclose(ratio, step / smallest, rel_tol=1e-12):
             raise InputError(
                 f"the encoding's scales share no period (two have the ratio {step / smallest:.12g}"
                 f", which is no fraction with a denominator up to {_LARGEST_DENOMINATOR}), so the "
@@ -73,8 +127,8 @@ def lattice(circuit: Circuit) -> Lattice:
             )
         denominator = math.lcm(denominator, ratio.denominator)
     spacing = smallest / denominator
-    extent = sum(round(slope / spacing) for slope, _ in encodings)
-    if 2 * extent + 1 > _MOST_FREQUENCIES or extent * len(encodings) > _MOST_WORK:
+    extent = sum(round(each[-1][0] / spacing) for each in encodings)
+    if 2 * extent + 1 > _MOST_FREQUENCIES or extent * sum(map(len, encodings)) > _MOST_WORK:
         raise InputError(
             f"the circuit's spectrum of {2 * extent + 1:,} frequencies over {len(encodings):,} "
             "encoding gates is too large to list; use smaller scales or fewer layers"
@@ -82,46 +136,37 @@ def lattice(circuit: Circuit) -> Lattice:
     return Lattice(spacing, extent)
 
 
-def _path_counts(controls: int) -> list[int]:
-    """Pairs of one gate's eigenvalues, by their difference in equal steps from −1 to 1."""
-    eigenvalues = [1, 2 ** (controls + 1) - 2, 1] if controls else [1, 1]
-    return [int(count) for count in np.convolve(eigenvalues, eigenvalues)]
-
-
 @lru_cache(maxsize=8)
-def _log10_counts(encodings: tuple[tuple[float, int], ...], spacing: float) -> Floats:
+def _log10_counts(encodings: tuple[Differences, ...], spacing: float) -> Floats:
     # Sums of positive terms in logarithms: no overflow, and the far tails stay accurate.
     logs = np.zeros(1)
-    for slope, controls in encodings:
-        counts = _path_counts(controls)
-        step = round(2 * slope / spacing / (len(counts) - 1))
-        grown = np.full(len(logs) + step * (len(counts) - 1), -np.inf)
-        for index, count in enumerate(counts):
-            part = grown[index * step :][: len(logs)]
-            np.logaddexp(part, logs + math.log(count), out=part)
+    for each in encodings:
+        reach = round(each[-1][0] / spacing)
+        grown = np.full(len(logs) + 2 * reach, -np.inf)
+        for nu, pairs in each:
+            part = grown[reach + round(nu / spacing) :][: len(logs)]
+            np.logaddexp(part, logs + math.log(pairs), out=part)
         logs = grown
     return logs[len(logs) // 2 :] / math.log(10)
 
 
 def log10_redundancy(circuit: Circuit, on: Lattice) -> Floats:
     """log₁₀ R(j · spacing) for j = 0 … extent; −∞ where the circuit has no such frequency."""
-    logs = _log10_counts(tuple(sorted(_encodings(circuit))), on.spacing)
+    logs = _log10_counts(_encodings(circuit), on.spacing)[: on.extent + 1]
     return np.pad(logs, (0, on.extent + 1 - len(logs)), constant_values=-np.inf)
 
 
-def can_express(circuit: Circuit, cycles: int) -> bool:
-    """False if the circuit has period 1 in x and is orthogonal to this frequency."""
-    steps = Counter(
-        slope / (2 * math.pi) / (2 if controls else 1)
-        for slope, controls in _encodings(circuit.light_cone)
-        for _ in range(2 if controls else 1)
-    )
-    if any(math.isinf(step) or abs(step - round(step)) > 1e-9 for step in steps):
+def can_express(circuit: Circuit, cycles: float, feature: int = 0) -> bool:
+    """False if the circuit has period 1 in this feature and is orthogonal to the frequency."""
+    encodings = _encodings(circuit.light_cone, feature)
+    if encodings is None or highest_frequency(circuit, feature) > _MOST_FREQUENCIES:
         return True
-    extent = sum(round(step) * count for step, count in steps.items())
-    if extent > _MOST_FREQUENCIES:
+    steps = [[nu / (2 * math.pi) for nu, _ in each] for each in encodings]
+    if any(abs(step - round(step)) > 1e-9 for step in itertools.chain([cycles], *steps)):
         return True
-    reachable = 1  # bit j is set when j − extent is a frequency
-    for step in map(round, steps.elements()):
-        reachable |= reachable << step | reachable << 2 * step
-    return bool(reachable >> (extent + cycles) & 1)
+    reachable, centre = 1, 0  # bit j is set when j − centre is a frequency
+    for each in steps:
+        before, reachable, centre = reachable, 0, centre + round(each[-1])
+        for step in each:
+            reachable |= before << round(step + each[-1])
+    return bool(reachable >> (centre + round(abs(cycles))) & 1)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pennylane as qml
 
 from specsweep.circuits.gates import ABSENT, Angle, Circuit, Clifford, Gate, Rotation
@@ -39,6 +40,31 @@ def observable(circuit: Circuit) -> Any:
     for weight, word, qubits in circuit.observable:
         total[qml.pauli.PauliWord(dict(zip(qubits, word, strict=True)))] += weight
     return total
+
+
+def qnode(circuit: Circuit, trainable_output: bool, device: Any, options: dict[str, Any]) -> Any:
+    """A function of (weights, x). The last two weights may scale and shift its output."""
+
+    def model(weights: Any, x: Any) -> Any:
+        x = x if np.isscalar(x) or hasattr(x, "shape") else np.asarray(x)
+
+        def term(coefficient: float, parameter: int, feature: int) -> Any:
+            factor = 1 if feature == ABSENT else x if circuit.n_features == 1 else x[..., feature]
+            return coefficient * (1 if parameter == ABSENT else weights[parameter]) * factor
+
+        operations(circuit, (sum(term(*each) for each in g.angle) for g in circuit.rotations))
+        with qml.QueuingManager.stop_recording():
+            measured = observable(circuit).operation()
+            if trainable_output:
+                measured = qml.dot([weights[-2], weights[-1]], [measured, qml.Identity(0)])
+        return qml.expval(measured)
+
+    chosen = qml.device(device, wires=circuit.n_qubits) if isinstance(device, str) else device
+    return qml.QNode(model, chosen, **options)
+
+
+def trainable(weights: Any) -> Any:
+    return qml.numpy.array(weights, requires_grad=True)
 
 
 def _angle_text(angle: Angle, n_features: int) -> str:

@@ -19,6 +19,7 @@ app = typer.Typer(
 for command in (
     running.plan,
     running.run,
+    running.measure,
     reading.status,
     reading.show,
     reading.table,

@@ -20,6 +20,14 @@ Overrides = Annotated[
 Out = Annotated[
     str | None, typer.Option(metavar="DIR", help="Result folder.  [default: results/<job name>]")
 ]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="Runs at a time.  [default: one a core]")
+]
+Address = Annotated[str | None, typer.Option(help="Join this Ray cluster, not a private one.")]
+Serial = Annotated[
+    bool, typer.Option("--serial", help="Work in this process, with no Ray, for a debugger.")
+]
+RetryFailed = Annotated[bool, typer.Option("--retry-failed", help="Try the failed runs again.")]
 _MOST_LISTED = 12
 _MOST_TABULATED = 2000  # a table of more runs takes seconds and fills many screens
 
@@ -64,24 +72,45 @@ def run(
     job: JobFile,
     overrides: Overrides = None,
     out: Out = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Runs at a time.  [default: one a core]")
-    ] = None,
-    address: Annotated[
-        str | None, typer.Option(help="Join this Ray cluster, not a private one.")
-    ] = None,
-    serial: Annotated[
-        bool, typer.Option("--serial", help="Work in this process, with no Ray, for a debugger.")
-    ] = False,
-    retry_failed: Annotated[
-        bool, typer.Option("--retry-failed", help="Try the failed runs again.")
-    ] = False,
+    workers: Workers = None,
+    address: Address = None,
+    serial: Serial = False,
+    retry_failed: RetryFailed = False,
 ) -> None:
     """Train the job's missing runs and print convergence times.
 
     The same command starts, resumes and extends a sweep.
     """
     planned = _planned(job, overrides, out, retry_failed)
+    results = _carry_out(planned, workers, address, serial)
+    _print_convergence(results, planned.record.run_ids)
+    _exit_if_incomplete(results, planned)
+
+
+def measure(
+    directory: Annotated[str, typer.Argument(metavar="DIR", help="A result folder.")],
+    measurements: Annotated[
+        list[str],
+        typer.Argument(metavar="NAME[={OPTIONS}]...", help="robustness='{directions: 50}'"),
+    ],
+    workers: Workers = None,
+    address: Address = None,
+    serial: Serial = False,
+    retry_failed: RetryFailed = False,
+) -> None:
+    """Measure every finished run of a folder, with no need for its job or the files that named."""
+    from specsweep.jobs.job import read_items
+    from specsweep.store.results import load
+    from specsweep.sweep import driver, planning
+
+    pairs = (word.partition("=") for word in measurements)
+    wanted = {name: read_items(name, options or "{}")[0] for name, _, options in pairs}
+    job = driver.stored_job(load(directory), wanted)
+    planned = planning.plan(job, directory, retry_failed=retry_failed)
+    _exit_if_incomplete(_carry_out(planned, workers, address, serial), planned)
+
+
+def _carry_out(planned: Any, workers: int | None, address: str | None, serial: bool) -> Any:
     from specsweep.sweep.driver import carry_out
 
     folder = shlex.quote(planned.inventory.folder.name)
@@ -90,7 +119,11 @@ def run(
     except (KeyboardInterrupt, SystemExit):
         say(f"Stopped. Finished runs are safe in {folder}; the same command goes on.", sys.stderr)
         raise
-    _print_convergence(results, planned.record.run_ids)
+    return results
+
+
+def _exit_if_incomplete(results: Any, planned: Any) -> None:
+    folder = shlex.quote(results.location)
     _, to_do, failed = results.inventory.tally([planned.record])
     if to_do or failed:
         advice = f"`specsweep status {folder}` says why, and --retry-failed tries again"

@@ -4,7 +4,6 @@ import shutil
 from typing import Any
 
 from specsweep.circuits.to_pennylane import drawing
-from specsweep.settings import Settings
 from specsweep.store.results import Results, matching_id
 from specsweep.values import as_text
 
@@ -22,7 +21,7 @@ def describe(results: Results, prefix: str) -> str:
     run_id = matching_id(prefix, [*inventory.finished, *(failure.run_id for failure in failures)])
     failed = [failure for failure in failures if failure.run_id == run_id]
     row = results.run(run_id).row if run_id in inventory.finished else None
-    settings = Settings.from_json(row["settings"] if row else failed[0].settings)
+    settings = results.settings(row["settings"] if row else failed[0].settings)
     parts = [f"run {run_id}, design {settings.design_id}", _section("settings", settings.record)]
     if row:
         parts.append(_section("outcome", {key: row[key] for key in _OUTCOME}))

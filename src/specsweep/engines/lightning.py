@@ -30,6 +30,7 @@ from specsweep.engines import Function
 
 # Index qubits save Python's cost for each gate. Past this size the extra gates cost more.
 _SHARED_QUBITS = 13
+_MOST_KEPT = 8
 _TO_Z_BASIS = {"X": ["Hadamard"], "Y": ["SX"], "Z": []}
 _FROM_Z_BASIS = {"X": ["Hadamard"], "Y": ["SX", "PauliX"], "Z": []}
 
@@ -122,6 +123,8 @@ class Simulator:
             bits = 0
         key = (bits, tuple(step) if bits else ())
         if key not in self._batches:
+            if len(self._batches) == _MOST_KEPT:  # shuffled batches can be evenly spaced by chance
+                self._batches.clear()
             self._batches[key] = _Batch(self._circuit, self._precision, *key)
         batch = self._batches[key]
         for start in range(0, count, batch.size):
@@ -129,6 +132,8 @@ class Simulator:
             yield slice(start, start + batch.size), batch
 
     def outputs(self, parameters: Floats, points: Floats) -> Floats:
+        if not len(points):
+            return np.empty(0)
         parts = [batch.outputs() for _, batch in self._bound_batches(parameters, points)]
         return np.concatenate(parts)[: len(points)]
 

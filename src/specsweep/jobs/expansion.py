@@ -6,13 +6,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from specsweep import limits, values
 from specsweep.errors import InputError, Problem, suggestion
 from specsweep.jobs.reading import Address
 from specsweep.measurements import Request
-from specsweep.settings import READERS, Settings, read_seed
+from specsweep.settings import READERS, Files, Settings, read_seed
 from specsweep.training.cost import check_memory, memory_bytes, too_much_memory
 
 SECTIONS = ("description", "fixed", "grid", "cases", "seeds", "measure")
@@ -30,9 +31,14 @@ class Expansion:
     """`axes` maps a name to its choices; the runs are their product."""
 
     def __init__(
-        self, sections: Mapping[str, Any], places: Mapping[Address, str], problems: list[Problem]
+        self,
+        sections: Mapping[str, Any],
+        places: Mapping[Address, str],
+        problems: list[Problem],
+        base: Path,
     ) -> None:
         self._places, self._problems = places, list(problems)
+        self._files = Files(base)
         self._homes: dict[str, Address] = {}
         for key in (key for key in sections if key not in SECTIONS):
             remedy = "put it under fixed or grid" if key in READERS else suggestion(key, SECTIONS)
@@ -150,7 +156,7 @@ class Expansion:
         for choices in itertools.product([self.fixed], *self.axes.values()):
             stated = {key: value for choice in choices for key, value in choice.settings.items()}
             try:
-                settings = Settings.from_read_values(stated)
+                settings = Settings.from_read_values(stated, self._files)
                 check_memory(settings)
                 runs[settings] = None
             except InputError as error:
@@ -176,11 +182,11 @@ class Expansion:
 
     def _check_effects(self) -> None:
         for key, choices in self.axes.items():
-            if (
-                key in READERS
-                and len(choices) > 1
-                and all(r.record[key] is None for r in self.runs)
-            ):
+            if key == "cases" or len(choices) == 1:
+                continue
+            # Values of a recipe, such as circuit_args, that give the same content are one run.
+            recorded = {run.record[key] for run in self.runs}
+            if recorded == {None} or (key == "circuit_args" and len(recorded) == 1):
                 self._complain(
                     self._homes[key],
                     "this axis has no effect on any run of the job, so its runs would be "

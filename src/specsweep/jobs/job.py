@@ -20,12 +20,18 @@ class Job:
     """
 
     def __init__(self, name: str = "job", **sections: Any) -> None:
-        self._expand(name, sections, {}, [])
+        self._expand(name, Path(), sections, {}, [])
 
     def _expand(
-        self, name: str, sections: dict[str, Any], places: dict[Address, str], found: list[Problem]
+        self,
+        name: str,
+        base: Path,
+        sections: dict[str, Any],
+        places: dict[Address, str],
+        found: list[Problem],
     ) -> "Job":
-        expansion = Expansion(sections, places, found)
+        expansion = Expansion(sections, places, found, base)
+        self._base = base
         self.name, self._sections, self._places = name, sections, places
         self.description: str = sections.get("description", "")
         self.runs, self.designs = expansion.runs, expansion.designs
@@ -48,7 +54,9 @@ class Job:
         places = document.places | {(): str(path)}
         for section, key, value in _read_overrides(overrides, document.problems):
             sections, places = _overridden(sections, places, (section, key, value), _COMMAND_LINE)
-        return cls.__new__(cls)._expand(Path(path).stem, sections, places, document.problems)
+        return cls.__new__(cls)._expand(
+            Path(path).stem, Path(path).parent, sections, places, document.problems
+        )
 
     def override(self, *, grid: Mapping[str, Any] | None = None, **fixed: Any) -> "Job":
         """A copy with settings fixed, `grid` axes set, or other `seeds`, `cases` or `measure`."""
@@ -57,7 +65,7 @@ class Job:
             for key, value in changes.items():
                 change = (section, key.lower(), value)
                 sections, places = _overridden(sections, places, change, "override")
-        return Job.__new__(Job)._expand(self.name, sections, places, [])
+        return Job.__new__(Job)._expand(self.name, self._base, sections, places, [])
 
     def __len__(self) -> int:
         return len(self.runs)
@@ -91,11 +99,18 @@ def read_items(key: str, text: str) -> list[Any]:
     return items
 
 
+def _from_here(path: Any) -> Any:
+    is_path = isinstance(path, str | os.PathLike) and str(path).lower() != "none"
+    return str(Path(path).expanduser().absolute()) if is_path else path
+
+
 def _overridden(
     sections: dict[str, Any], places: dict[Address, str], change: tuple[str, str, Any], source: str
 ) -> tuple[dict[str, Any], dict[Address, str]]:
     """Put a value in a section, in place of whatever the job said about that key."""
     section, key, value = change
+    if key in ("circuit", "dataset"):  # unlike the job's own, these paths are the caller's
+        value = list(map(_from_here, value)) if values.is_list(value) else _from_here(value)
     replaced = {"seed", "seeds"} if key in ("seed", "seeds") else {key}
 
     def without(content: Any) -> Any:

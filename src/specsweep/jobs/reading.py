@@ -57,7 +57,7 @@ class Document:
         if self._count > limits.JOB_FILE_VALUES:
             message = f"aliases expand past the limit of {limits.JOB_FILE_VALUES:,} values"
             raise InputError(Problem(message, place=self._name))
-        if len(address) <= 3:
+        if len(address) <= 4:
             self.places.setdefault(address, self._place(node.start_mark))
         if isinstance(node, SequenceNode):
             return [self._convert(item, (*address, i)) for i, item in enumerate(node.value)]
@@ -73,7 +73,11 @@ class Document:
     def _mapping(self, node: MappingNode, address: Address) -> dict[str, Any]:
         content: dict[str, Any] = {}
         for key_node, value_node in node.value:
-            key, place = str(key_node.value).lower(), self._place(key_node.start_mark)
+            key, place = str(key_node.value), self._place(key_node.start_mark)
+            # These are keywords of the user's own function, where case counts.
+            key = (
+                key if "circuit_args" in (*address, self._name.rpartition(" ")[2]) else key.lower()
+            )
             if key in content:
                 first = self.places.get((*address, key), place)
                 self.problems.append(Problem(f"is already given at {first}; keep one", key, place))

@@ -33,6 +33,17 @@ class Cost(NamedTuple):
     seconds: float
 
 
+def frequency_columns(vectors: NDArray[Any], repeats: int) -> Columns:
+    """The columns that name frequencies, for rows that go through `vectors` several times."""
+    single, count = vectors.shape[1] == 1, len(vectors) * repeats
+    texts = [""] if single else [values.as_text(vector) for vector in vectors.tolist()]
+    return {
+        "frequency": np.tile(vectors[:, 0], repeats),
+        "frequency_2": np.ma.array(np.tile(vectors[:, 1 - single], repeats), mask=single),
+        "frequency_vector": np.ma.array(np.resize(texts, count), mask=single),
+    }
+
+
 def stacked(parts: list[Columns]) -> Columns:
     concatenate: Callable[..., NDArray[Any]] = np.ma.concatenate
     return {key: concatenate([part[key] for part in parts]) for key in parts[0]}

@@ -15,7 +15,6 @@ from specsweep.measurements import Columns, Cost, stacked
 from specsweep.measurements.series import Series, redundancy_columns
 from specsweep.settings import Settings
 from specsweep.training import cost as costs
-from specsweep.training.data import Target
 from specsweep.training.model import Model
 
 OPTIONS: dict[str, Any] = {}
@@ -28,23 +27,26 @@ def cost(settings: Settings) -> Cost:
     return Cost(memory, 2 * samples * costs.gradient_seconds(settings, points=1))
 
 
-def _target_series(target: Target, on: Lattice, input_scale: float) -> Complexes | None:
-    """h at j = 0 … extent, or None if the target does not have the circuit's period."""
-    places = 2 * np.pi * target.frequencies / on.spacing
+def _target_series(model: Model, on: Lattice) -> Complexes | None:
+    """h at j = 0 … extent, or None unless it is a sum of sines that the theorem speaks of."""
+    target, settings = model.data.target, model.settings
+    if target is None or target.wave.harmonic_step or settings.trainable_output:
+        return None
+    places = 2 * np.pi * target.frequencies[:, 0] / on.spacing
     if not np.allclose(places, np.rint(places), rtol=1e-12, atol=0):
         return None
     within = np.rint(places) <= on.extent
     series = np.zeros(on.extent + 1, complex)
     values = target.amplitudes * np.exp(1j * target.phases) / 2j
     series[np.rint(places[within]).astype(int)] = values[within]
-    return series if input_scale > 0 else series.conj()
+    return series if settings.input_scale > 0 else series.conj()
 
 
 def _stage(model: Model, series: Series, epoch: int, parameters: Floats) -> Columns:
     outputs, jacobian = model.jacobian(parameters, series.points)
     values, gradients = series.transform(outputs), series.transform(jacobian)
     norms = np.linalg.norm(gradients, axis=1)
-    target = _target_series(model.data.target, series.lattice, model.settings.input_scale)
+    target = _target_series(model, series.lattice)
     errors = values - (0 if target is None else target)
     loss_gradients = np.abs(2 * (errors.conj()[:, None] * gradients).real).max(axis=1, initial=0)
 

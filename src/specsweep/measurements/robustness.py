@@ -12,7 +12,7 @@ import numpy as np
 
 from specsweep import values
 from specsweep.arrays import Complexes, Floats
-from specsweep.measurements import Columns, Cost
+from specsweep.measurements import Columns, Cost, frequency_columns
 from specsweep.settings import Settings
 from specsweep.training import cost as costs
 from specsweep.training.model import Model
@@ -31,7 +31,8 @@ OPTIONS = {
 
 
 def cost(settings: Settings, deltas: list[float], directions: int) -> Cost:
-    each = 32 * settings.build_circuit().n_parameters + 64 * len(deltas) * len(settings.frequencies)
+    rows = len(deltas) * len(settings.target_frequencies)
+    each = 32 * int(costs.size(settings).parameters) + 64 * rows
     return Cost(directions * each, directions * (len(deltas) + 1) * costs.output_seconds(settings))
 
 
@@ -39,8 +40,8 @@ def measure(
     model: Model, final_parameters: Floats, deltas: list[float], directions: int
 ) -> Columns:
     data, nodes = model.data, model.train_rule.nodes
-    frequencies = np.sort(data.target.frequencies)
-    targeted = np.searchsorted(data.tracked, frequencies)
+    targeted = data.targeted
+    frequencies = data.tracked[targeted]
 
     def spectra(parameter_sets: Floats) -> Complexes:
         outputs = (model.simulator.outputs(parameters, nodes) for parameters in parameter_sets)
@@ -49,7 +50,9 @@ def measure(
     shape = directions, len(final_parameters)
     units = model.settings.stream("robustness").normal(size=shape)  # the same at every δ
     units /= np.linalg.norm(units, axis=1, keepdims=True)
-    unlearnt = model.settings.stream("unlearnt").uniform(0, 2 * np.pi, shape)
+    unlearnt = np.tile(final_parameters, (directions, 1))  # scales are kept, as they are no angles
+    angles = unlearnt[:, : model.n_angles]
+    angles[:] = model.settings.stream("unlearnt").uniform(0, 2 * np.pi, angles.shape)
     (trained,), wanted = spectra(final_parameters[None]), data.spectrum(data.train.y)[targeted]
     absent = np.abs(trained) < _VANISHING
     divisor = np.where(absent, 1, trained)
@@ -63,9 +66,11 @@ def measure(
     }
     return {
         "delta": np.repeat(deltas, len(frequencies)),
-        "frequency": np.tile(frequencies, len(deltas)),
+        **frequency_columns(frequencies, len(deltas)),
         **{
             k: np.ma.array(v.ravel(), mask=np.tile(absent, len(deltas))) for k, v in figures.items()
         },
-        "relative_error": np.tile(np.abs(trained - wanted) / np.abs(wanted), len(deltas)),
+        "relative_error": np.tile(
+            np.abs(trained - wanted) / np.abs(wanted).clip(1e-300), len(deltas)
+        ),
     }

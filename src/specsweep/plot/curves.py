@@ -4,9 +4,11 @@ import altair as alt
 import polars as pl
 
 from specsweep.analysis.selection import By, Source, Where
+from specsweep.errors import InputError
 from specsweep.plot.axes import decades
 from specsweep.plot.panels import BLUE, ORANGE, Chart, charted, panels
 from specsweep.plot.reduction import drawn_epochs
+from specsweep.plot.surfaces import surfaces
 from specsweep.settings import SEEDS
 
 _SMALLEST_LOSS = 1e-32  # the square of float64's rounding
@@ -41,8 +43,10 @@ def loss(results: Source, by: By = None, where: Where = None) -> Chart:
         spread = runs.group_by(keys).agg(loss=value.median(), low=value.min(), high=value.max())
         return spread.sort(keys).with_columns(split=pl.lit(split))
 
-    rows = pl.concat(map(summary, ("train", "test"))).with_columns(
-        pl.col(pl.Float64).round_sig_figs(4)
+    rows = (
+        pl.concat(map(summary, ("train", "test")))
+        .drop_nulls("loss")
+        .with_columns(pl.col(pl.Float64).round_sig_figs(4))
     )
     low, high = min(rows["low"]), max(rows["high"])
     base = alt.Chart().encode(
@@ -82,6 +86,12 @@ def fit(results: Source, by: By = None, where: Where = None) -> Chart:
     absent = ~pl.col("design_id").is_in(chosen["design_id"].implode())
     selection = selection.narrowed(wanted | absent)
 
+    features = set(chosen["x_scale"].list.len())
+    if features == {2}:
+        return surfaces(selection, chosen)
+    if features != {1}:
+        raise InputError("a fit is drawn for runs that all have one input feature, or all two")
+
     # Keeping the extremes of each stretch of x thins a dense grid and hides no wiggle.
     stretch = ["run_id", "split", (pl.col("x") * _X_BINS).floor()]
     place, curves = pl.int_range(pl.len()), [pl.col("model"), pl.col("target")]
@@ -95,6 +105,8 @@ def fit(results: Source, by: By = None, where: Where = None) -> Chart:
         .sort("design_id", "x")
     )
     base = alt.Chart().encode(alt.X("x:Q").scale(domain=[0, 1]).axis(grid=False, tickCount=5))
+    if chosen["dataset"].count():
+        base = base.encode(alt.X("x:Q", title="x (scaled)").scale(domain=[0, 1]).axis(grid=False))
     target = base.mark_line(color="#222", strokeWidth=1).encode(
         alt.Y("target:Q", title="output").axis(gridColor="#eee")
     )

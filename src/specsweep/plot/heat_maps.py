@@ -4,7 +4,7 @@ import altair as alt
 import polars as pl
 
 from specsweep import values
-from specsweep.analysis.convergence import Rule, at_targets, magnitude, target_rows
+from specsweep.analysis.convergence import Rule, at_targets, magnitude
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.robustness import robustness_table
 from specsweep.analysis.selection import By, Source, Where
@@ -20,14 +20,14 @@ _MEASURES = {
 def dynamics(results: Source, by: By = None, where: Where = None) -> Chart:
     """|c| / |c*| at each target frequency over training, as the mean over seeds (Figs. 4, 6, 8)."""
     selection = charted(results, by, where)
-    targets, keys = target_rows(selection), ["design_id", "frequency", "epoch"]
+    targets, keys = selection.frequencies.targets, ["design_id", "frequency", "epoch"]
 
     def drawn(spectra: pl.LazyFrame) -> pl.LazyFrame:
         rows = drawn_epochs(at_targets(spectra, targets), selection)
         rows = rows.join(targets.lazy(), ["run_id", "frequency"], "semi")
         return partial_sums(rows, keys, ratio=magnitude("model") / magnitude("target"))
 
-    rows = means(selection.results.collect("spectra", drawn, selection.run_ids), keys)
+    rows = means(selection.collect("spectra", drawn), keys)
     heading = "How each frequency is learnt", "Model amplitude over target amplitude, mean"
     panel = _heat_map("epoch", "epoch", "amplitude ratio")
     return panels(panel, _cells(rows, "epoch"), selection, heading, own_scales="x")
@@ -61,7 +61,7 @@ def robustness(
         alt.Chart()
         .transform_filter("datum.never_learnt && datum.delta == datum.start")
         .mark_text(text="×", baseline="bottom", fontSize=16, fontWeight="bold", color=ORANGE)
-        .encode(alt.X("frequency:O"), y=alt.value(0))
+        .encode(alt.X("frequency:O", sort=None), y=alt.value(0))
     )
     heading = ["How each frequency survives a perturbation", f"{_MEASURES[measure]}, median"]
     if rows["never_learnt"].any():
@@ -95,12 +95,12 @@ def _heat_map(field: str, label: str, quantity: str, signed: bool = False) -> al
         alt.Chart()
         .mark_rect(strokeWidth=0.6)  # outlines close the hairlines that viewers leave between cells
         .encode(
-            alt.X("frequency:O", title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
+            alt.X("frequency:O", sort=None, title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
             alt.Y("start:Q", title=label).scale(nice=False).axis(labelExpr=ticks),
             alt.Y2("stop:Q"),
             alt.Color("ratio:Q", title=quantity, scale=scale, legend=legend),
             stroke=alt.value(alt.expr("scale('color', datum.ratio)")),
-            tooltip=["frequency:Q", f"{field}:Q", alt.Tooltip("ratio:Q", title=quantity)],
+            tooltip=["frequency:O", f"{field}:Q", alt.Tooltip("ratio:Q", title=quantity)],
         )
     )
     return panel

@@ -1,6 +1,5 @@
 """What all charts share: one panel a design, titles that say what was run, and their data."""
 
-import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -11,7 +10,7 @@ import polars as pl
 from specsweep.analysis.selection import By, Selection, Source, Where
 from specsweep.analysis.views import completeness
 from specsweep.errors import InputError
-from specsweep.values import as_text
+from specsweep.values import as_label, as_text
 
 Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart
 
@@ -29,15 +28,9 @@ def inline(labels: pl.DataFrame, rows: pl.DataFrame) -> Any:
     return {"values": labels.join(rows, "design_id", maintain_order="left_right").to_dicts()}
 
 
-def _short(value: Any) -> str:
-    if value == math.tau:
-        return "2π"
-    return as_text(float(f"{value:.4g}") if isinstance(value, float) else value)
-
-
 def design_labels(selection: Selection, rows: pl.DataFrame) -> pl.DataFrame:
     """`design_id`, the keys, and a `design` label for the designs in `rows`, in display order."""
-    for show in (_short, as_text):  # in full only where rounding would merge two designs
+    for show in (as_label, as_text):  # in full only where rounding would merge two designs
         labels = [
             ", ".join(f"{key} = {show(row[key])}" for key in selection.keys if row[key] is not None)
             for row in selection.designs.iter_rows(named=True)
@@ -53,7 +46,7 @@ def title(selection: Selection, heading: Sequence[str], width: int) -> alt.Title
     text, method, *notes = heading
     changed = {key for settings in selection.settings.values() for key in settings.departures}
     shared = ", ".join(
-        f"{key}={_short(value)}".replace(" ", "\N{NO-BREAK SPACE}")
+        f"{key}={as_label(value)}".replace(" ", "\N{NO-BREAK SPACE}")
         for key, value in selection.common.items()
         if key in _ALWAYS_SHOWN or key in changed
     )

@@ -33,8 +33,8 @@ def convergence(
         return alt.Y(f"{field}:Q", title="epochs to converge", scale=scale, axis=axis)
 
     base = alt.Chart().encode(
-        alt.X("frequency:O", title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
-        tooltip=["frequency:Q", "median:N", "interval:N", "reached:Q", "runs:Q"],
+        alt.X("frequency:O", sort=None, title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
+        tooltip=["frequency:O", "median:N", "interval:N", "reached:Q", "runs:Q"],
     )
     unseen = (
         alt.Chart()

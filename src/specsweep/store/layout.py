@@ -14,9 +14,9 @@ TRAJECTORIES = ("spectra", "losses", "fits")
 LIBRARIES = ("numpy", "numba", "pennylane", "pennylane_lightning", "pyarrow", "ray")
 
 # A setting that can be a name or a list is text, so that all files share one schema.
+_KINDS: dict[Any, type] = {int: int, int | None: int, float: float, bool: bool}
 SETTING_COLUMNS: dict[str, Any] = {
-    field.name: field.type if field.type in (int, float, bool) else str
-    for field in fields(Settings)
+    field.name: _KINDS.get(field.type, str) for field in fields(Settings)
 }
 
 RUN_COLUMNS: dict[str, Any] = {
@@ -30,10 +30,16 @@ RUN_COLUMNS: dict[str, Any] = {
     "engine_used": str,
     "lightning_error": float,
     "target_frequencies": list,
+    "target_frequency_vectors": str,
     "target_amplitudes": list,
     "target_phases": list,
     "initial_parameters": list,
     "final_parameters": list,
+    "learnt_scales": list,
+    "x_offset": list,
+    "x_scale": list,
+    "y_offset": float,
+    "y_scale": float,
     "first_moment": list,
     "second_moment": list,
     "settings": str,
@@ -47,6 +53,10 @@ RUN_COLUMNS: dict[str, Any] = {
 
 def table_file(table: str, stem: str) -> str:
     return f"{table}/{stem}.parquet"
+
+
+def attachment_file(digest: str) -> str:
+    return f"inputs/{digest}"
 
 
 def run_id_of(path: str) -> str:
@@ -65,4 +75,4 @@ def settings_row(settings: Settings) -> dict[str, Any]:
 
 def lineage_id(settings: Settings) -> str:
     """Shared by runs that differ only in `epochs`, so that a longer can continue a shorter."""
-    return values.digest(["lineage", settings.departures | {"epochs": None}])
+    return values.digest(["lineage", settings.identity("epochs")])

@@ -1,17 +1,21 @@
 """What a folder holds beside its tables: the jobs run into it, failures and checkpoints."""
 
+import contextlib
 import io
 import json
 import zipfile
 from dataclasses import asdict, dataclass
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from specsweep import values
+from specsweep.attachments import Attachment
 from specsweep.errors import InputError
 from specsweep.measurements import Request
 from specsweep.settings import Settings
+from specsweep.store import layout
 from specsweep.store.folder import Folder
 from specsweep.training.state import Checkpoint, History, State
 from specsweep.version import NUMERICS_VERSION
@@ -89,6 +93,26 @@ def read_records(folder: Folder, directory: str, kind: type[Record]) -> dict[str
                 "(it holds no results)"
             ) from None
     return records
+
+
+def write_attachment(folder: Folder, attachment: Attachment) -> None:
+    path = layout.attachment_file(attachment.digest)
+    if not (folder.exists(path) and folder.read(path) == attachment.content):
+        folder.write(path, attachment.content)
+
+
+@lru_cache(maxsize=16)
+def _attached(folder: Folder, digest: str) -> bytes:
+    path = layout.attachment_file(digest)
+    with contextlib.suppress(FileNotFoundError):
+        if Attachment.of("", content := folder.read(path)).digest == digest:
+            return content
+    raise InputError(f"{folder.name}/{path} is damaged or missing; running its job restores it")
+
+
+def stored_settings(folder: Folder, text: str) -> Settings:
+    """With the circuit or data that the folder keeps for them."""
+    return Settings.from_json(text, partial(_attached, folder))
 
 
 def checkpoint_path(run_id: str) -> str:

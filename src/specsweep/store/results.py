@@ -12,6 +12,7 @@ from specsweep.settings import Settings
 from specsweep.store import layout
 from specsweep.store.folder import Folder
 from specsweep.store.inventory import Inventory, Tally, existing_inventory
+from specsweep.store.records import stored_settings
 from specsweep.store.run import Run
 from specsweep.store.scanning import Query, damage_error, read_sound, scan
 
@@ -114,7 +115,7 @@ class Results:
     def failures(self) -> pl.DataFrame:
         """One row for each failed training or measurement, with its `stage` and `reason`."""
         rows = [
-            layout.settings_row(Settings.from_json(failure.settings))
+            layout.settings_row(self.settings(failure.settings))
             | {"settings": failure.settings, "stage": failure.stage, "reason": failure.reason}
             for failure in self.inventory.failures.values()
         ]
@@ -146,6 +147,10 @@ class Results:
                 for failure in inventory.failures.values()
             ],
         }
+
+    def settings(self, text: str) -> Settings:
+        """From a cell of the `settings` column."""
+        return stored_settings(self._folder, text)
 
     def run(self, prefix: str) -> Run:
         """The finished run whose id starts like this."""

@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from specsweep.arrays import Floats
+from specsweep.errors import InputError
 from specsweep.settings import Settings
 from specsweep.store import layout
 from specsweep.store.folder import Folder
+from specsweep.store.records import stored_settings
 from specsweep.store.scanning import damage_error
+from specsweep.training.model import Model
 from specsweep.training.state import Checkpoint, History, State
 
 
@@ -28,6 +32,7 @@ def _read(folder: Folder, table: str, run_id: str) -> pl.DataFrame:
 class Run:
     """`row` is the run's row of the `runs` table; the frames are its rows of the other tables."""
 
+    settings: Settings
     row: dict[str, Any]
     spectra: pl.DataFrame
     losses: pl.DataFrame
@@ -36,15 +41,11 @@ class Run:
     @classmethod
     def read(cls, folder: Folder, run_id: str) -> "Run":
         runs, *others = (_read(folder, table, run_id) for table in ("runs", *layout.TRAJECTORIES))
-        return cls(runs.row(0, named=True), *others)
+        return cls(stored_settings(folder, runs["settings"][0]), runs.row(0, named=True), *others)
 
     @staticmethod
     def read_parameters(folder: Folder, run_id: str) -> Floats:
         return np.array(_read(folder, "runs", run_id)["final_parameters"].to_list()[0])
-
-    @cached_property
-    def settings(self) -> Settings:
-        return Settings.from_json(self.row["settings"])
 
     @property
     def run_id(self) -> str:
@@ -63,13 +64,46 @@ class Run:
         return float(self.row["train_loss"])
 
     @property
-    def test_loss(self) -> float:
-        return float(self.row["test_loss"])
+    def test_loss(self) -> float | None:
+        loss: float | None = self.row["test_loss"]
+        return loss
 
     @property
     def lightning_error(self) -> float | None:
         error: float | None = self.row["lightning_error"]
         return error
+
+    @cached_property
+    def _model(self) -> Model:
+        return Model.exact(self.settings)
+
+    def predict(self, x: ArrayLike, *, data_units: bool = False) -> Floats:
+        """The trained model at any points; with several features, those are the last axis.
+
+        x and the result are scaled as in `fits`, unless `data_units` asks for a data set's own.
+        """
+        points, features = np.asarray(x, float), self.settings.n_features
+        if features > 1 and points.shape[-1:] != (features,):
+            raise InputError(
+                f"x needs a last axis of {features} features, got shape {points.shape}"
+            )
+        shape, points = points.shape[: points.ndim - (features > 1)], points.reshape(-1, features)
+        scaling = self._model.data.scaling
+        if data_units:
+            points = (points - scaling.x_offset) / scaling.x_scale
+        elif self.settings.dataset and np.abs(points - 0.5).max(initial=0) > 2:
+            raise InputError("x is far outside the scaled range [0, 1); pass data_units=True")
+        outputs = self._model.simulator.outputs(self.final_parameters, np.ascontiguousarray(points))
+        return (scaling.y_offset + scaling.y_scale * outputs if data_units else outputs).reshape(
+            shape
+        )
+
+    def to_pennylane(self, device: Any = "default.qubit", **options: Any) -> tuple[Any, Any]:
+        """A QNode of (weights, x), and the trained weights, flat and ready to differentiate."""
+        from specsweep.circuits.to_pennylane import qnode, trainable  # PennyLane is slow to import
+
+        made = qnode(self._model.circuit, self.settings.trainable_output, device, options)
+        return made, trainable(self.final_parameters)
 
     def checkpoint(self) -> Checkpoint:
         """The end of this run, for a longer one to continue."""

@@ -10,9 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from specsweep.measurements import Request
+from specsweep.arrays import Floats
+from specsweep.measurements import Request, frequency_columns
 from specsweep.store import layout
+from specsweep.training.data import as_vectors
 from specsweep.training.loop import Finished
+from specsweep.values import as_text
 from specsweep.version import FORMAT_VERSION, NUMERICS_VERSION, __version__
 
 Files: TypeAlias = dict[str, bytes]
@@ -34,13 +37,22 @@ def _keyed(labels: Mapping[str, str], columns: Mapping[str, Any]) -> pa.Table:
     return pa.table({key: pa.repeat(text, rows) for key, text in labels.items()} | dict(columns))
 
 
+def _nullable(numbers: Floats) -> pa.Array:
+    return pa.array(numbers, mask=np.isnan(numbers))
+
+
 def trajectory_tables(run: Finished) -> dict[str, pa.Table]:
     data, history = run.model.data, run.end.history
     records, target = len(history.epochs), data.spectrum(data.train.y)
+    x = np.concatenate([data.train.x, data.test.x])
+    single = x.shape[1] == 1
+    vectors = (
+        pa.nulls(len(x)) if single else pa.FixedSizeListArray.from_arrays(x.ravel(), x.shape[1])
+    )
     tables: dict[str, dict[str, Any]] = {
         "spectra": {
             "epoch": np.repeat(history.epochs, len(data.tracked)),
-            "frequency": np.tile(data.tracked, records),
+            **frequency_columns(data.tracked, records),
             "model_re": history.spectra.real.ravel(),
             "model_im": history.spectra.imag.ravel(),
             "target_re": np.tile(target.real, records),
@@ -49,13 +61,17 @@ def trajectory_tables(run: Finished) -> dict[str, pa.Table]:
         "losses": {
             "epoch": history.epochs,
             "train_loss": history.train_loss,
-            "test_loss": history.test_loss,
+            "test_loss": _nullable(history.test_loss),
         },
         "fits": {
-            "x": np.concatenate([data.train.x, data.test.x])[:, 0],
+            "x": x[:, 0],
+            "x_2": np.ma.array(x[:, 1 - single], mask=single),
+            "x_vector": vectors.cast(pa.list_(pa.float64())),
             "model": np.concatenate([run.train_outputs, run.test_outputs]),
             "target": np.concatenate([data.train.y, data.test.y]),
-            "split": ["train"] * len(data.train.y) + ["test"] * len(data.test.y),
+            "split": pa.array(["train", "test"]).take(
+                np.repeat([0, 1], [len(data.train.y), len(data.test.y)])
+            ),
         },
     }
     labels = {"run_id": run.model.settings.run_id}
@@ -64,7 +80,9 @@ def trajectory_tables(run: Finished) -> dict[str, pa.Table]:
 
 def run_row(run: Finished) -> dict[str, Any]:
     model, (state, history, seconds) = run.model, run.end
-    settings, target = model.settings, model.data.target
+    settings, data, target = model.settings, model.data, model.data.target
+    analysed = settings.target_frequencies
+    scales = state.parameters[model.n_angles : model.circuit.n_parameters]
     return {
         **layout.settings_row(settings),
         "settings": settings.to_json(),
@@ -74,14 +92,17 @@ def run_row(run: Finished) -> dict[str, Any]:
         "engine_used": model.engine,
         "lightning_error": run.lightning_error,
         "train_loss": float(history.train_loss[-1]),
-        "test_loss": float(history.test_loss[-1]),
-        "target_power": float(np.mean(model.data.test.y**2)),
+        "test_loss": float(history.test_loss[-1]) if model.test_rule else None,
+        "target_power": float(np.mean((data.test if model.test_rule else data.train).y ** 2)),
         "seconds": seconds,
-        "target_frequencies": target.frequencies,
-        "target_amplitudes": target.amplitudes,
-        "target_phases": target.phases,
+        "target_frequencies": as_vectors(analysed)[:, 0],
+        "target_frequency_vectors": as_text(analysed) if settings.n_features > 1 else None,
+        "target_amplitudes": target.amplitudes if target else None,
+        "target_phases": target.phases if target else None,
         "initial_parameters": model.initial_parameters(),
         "final_parameters": state.parameters,
+        "learnt_scales": scales if len(scales) else None,
+        **data.scaling._asdict(),
         "first_moment": state.first,
         "second_moment": state.second,
         **_versions(),

@@ -21,6 +21,7 @@ from specsweep.values import as_label
 from specsweep.version import build_name
 
 _IDLE_NOTICE_SECONDS = 60
+_MOST_NAMED = 8
 
 
 def _cause_of_death(error: BaseException | None) -> tuple[str, float]:
@@ -43,7 +44,7 @@ class Dispatcher:
         self._heard = time.monotonic()
         self._job = job = ledger.plan.job
         cases = dict.fromkeys(key for case in job.axes.get("cases", ()) for key in case)
-        self._axes = [*cases, *(key for key in job.axes if key != "cases")]
+        self._axes = [*cases, *(key for key in job.axes if key != "cases")][:_MOST_NAMED]
         failed = 0 if ledger.plan.retry_failed else ledger.plan.tally.failed
         self._gauges = SweepGauges(job.name, ledger.progress, ledger.plan.tally.done, failed)
 

@@ -1,7 +1,9 @@
 """The two verbs: `train` one run in this process, or `run` a job into a folder."""
 
 import os
+from collections.abc import Mapping
 from contextlib import closing
+from typing import Any
 
 import polars as pl
 
@@ -10,7 +12,7 @@ from specsweep.jobs.job import Job
 from specsweep.settings import Settings
 from specsweep.store import records, tables
 from specsweep.store.inventory import Inventory
-from specsweep.store.results import Results
+from specsweep.store.results import Results, load
 from specsweep.store.run import Run
 from specsweep.sweep.ledger import Ledger
 from specsweep.sweep.planning import Plan, plan
@@ -39,7 +41,7 @@ def train(settings: Settings, *, verify: bool = False) -> Run:
             training.advance()
         finished = verified(training.finish()) if verify else training.finish()
     frames = (pl.DataFrame(table) for table in tables.trajectory_tables(finished).values())
-    return Run(tables.run_row(finished), *frames)
+    return Run(settings, tables.run_row(finished), *frames)
 
 
 def run(
@@ -58,6 +60,22 @@ def run(
     """
     planned = plan(job, out, retry_failed=retry_failed)
     return carry_out(planned, workers=workers, address=address, serial=serial, quiet=quiet)
+
+
+def measure(
+    results: Results | str | os.PathLike[str], measurements: Mapping[str, Any], **options: Any
+) -> Results:
+    """Measure every finished run of a folder, with no need for the job or the files that it named.
+
+    `measurements` is like a job's `measure` section, and `options` are those of `run`.
+    """
+    results = results if isinstance(results, Results) else load(results)
+    return run(stored_job(results, measurements), results.location, **options)
+
+
+def stored_job(results: Results, measurements: Mapping[str, Any]) -> Job:
+    cases = [results.settings(text).departures for text in results.runs["settings"].sort()]
+    return Job("measure", cases=cases, measure=measurements)
 
 
 def carry_out(
@@ -96,6 +114,8 @@ def _open_for_writing(planned: Plan) -> None:
     """Record the job, and find out before any work whether results can be written."""
     folder = planned.inventory.folder
     try:
+        for attachment in {each for run in planned.job.designs for each in run.attachments}:
+            records.write_attachment(folder, attachment)
         if planned.record.path not in planned.inventory.jobs:
             records.write_record(folder, planned.record)
             planned.inventory.jobs[planned.record.path] = planned.record

@@ -1,5 +1,6 @@
 """What running a job into a folder would do."""
 
+import json
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,10 @@ from specsweep.store.inventory import Inventory, Tally
 from specsweep.store.records import JobRecord
 from specsweep.training import cost
 from specsweep.training.warnings import warnings_for
+
+
+def _name_of(value: object) -> str:
+    return str(getattr(value, "__name__", value))
 
 
 class Work(NamedTuple):
@@ -45,9 +50,9 @@ class Plan:
     @cached_property
     def record(self) -> JobRecord:
         job, run_ids = self.job, [run.run_id for run in self.job.runs]
-        return JobRecord(
-            job.name, job.description, job.fixed, job.axes, dict(job.requests), run_ids
-        )
+        # Functions and attachments, which Python callers may give, are recorded by name.
+        fixed, axes = json.loads(json.dumps([job.fixed, job.axes], default=_name_of))
+        return JobRecord(job.name, job.description, fixed, axes, dict(job.requests), run_ids)
 
     @cached_property
     def tally(self) -> Tally:

@@ -90,8 +90,7 @@ def _attempt(task: Task) -> Iterator[Event]:
         except Exception as error:
             yield _failure(settings, None, error)
             return
-    # A measurement belongs to the parameters, so it need not be as slow or coarse as training.
-    model = cache(lambda: Model(settings.replace(engine="numba", precision="float64")))
+    model = cache(lambda: Model.exact(settings))
     for request in task.requests:
         try:
             columns = request.module.measure(model(), parameters, **json.loads(request.options))

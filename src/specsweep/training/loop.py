@@ -1,6 +1,7 @@
-"""The training loop: full-batch descent on the mean squared error, recording as it goes."""
+"""The training loop: descent on the mean squared error, recording as it goes."""
 
 import time
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -69,37 +70,60 @@ class Training:
         most = _STRETCH_OUTPUTS * self._settings.eval_every // len(self.model.train_rule.nodes)
         self._stretch = max(1, min(int(self._stretch * _STRETCH_SECONDS / elapsed), most))
 
+    def _batches(self, epoch: int) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """One pass over the shuffled points, with the derivative of each batch's mean loss."""
+        (x, y), size = self.model.data.train, self._settings.batch_size or 1
+        order = self._settings.stream("batches", epoch).permutation(len(y))
+        x, y = x[order], y[order]
+        for start in range(0, len(y), size):
+            targets = y[start : start + size]
+            slope = np.full(len(targets), 2 / len(targets))
+            yield x[start : start + size], slope, -slope * targets
+
     def _descend(self, stop: int) -> None:
         model, settings = self.model, self._settings
-        simulator, nodes, test_nodes = (
-            model.simulator,
-            model.train_rule.nodes,
-            model.test_rule.nodes,
-        )
-        update, rate, every = self._update, settings.learning_rate, settings.eval_every
+        simulator, nodes = model.simulator, model.train_rule.nodes
+        update, every, n_batches = self._update, settings.eval_every, settings.n_batches
+        options, whole = (settings.learning_rate, settings.momentum), [(nodes, *self._derivative)]
         start, parameters, first, second = self.state
-        records: list[tuple[Any, ...]] = []
+        records = []
         for epoch in range(start, stop):
-            outputs, gradient = simulator.gradient(parameters, nodes, *self._derivative)
+            before = parameters
+            batches = whole if n_batches == 1 else self._batches(epoch)
+            for step, batch in enumerate(batches, epoch * n_batches + 1):
+                outputs, gradient = simulator.gradient(parameters, *batch)
+                parameters, first, second = update(
+                    parameters, first, second, gradient, step, *options
+                )
             if epoch % every == 0 and epoch > self._recorded:
-                records.append((epoch, outputs, simulator.outputs(parameters, test_nodes)))
-            parameters, first, second = update(parameters, first, second, gradient, epoch + 1, rate)
+                records.append(self._observe(epoch, before, outputs if n_batches == 1 else None))
         if stop == settings.epochs:
-            records.append((stop, *(simulator.outputs(parameters, x) for x in (nodes, test_nodes))))
+            records.append(self._observe(stop, parameters))
         self.state = State(stop, parameters, first, second)
         if records:
             self._record(*map(np.array, zip(*records, strict=True)))
 
+    def _observe(
+        self, epoch: int, parameters: Floats, train: Floats | None = None
+    ) -> tuple[Any, ...]:
+        simulator, test_rule = self.model.simulator, self.model.test_rule
+        if train is None:
+            train = simulator.outputs(parameters, self.model.train_rule.nodes)
+        return epoch, train, simulator.outputs(parameters, test_rule.nodes) if test_rule else 0
+
     def _record(self, epochs: Any, train: Floats, test: Floats) -> None:
         model = self.model
         with np.errstate(all="ignore"):
-            losses = model.train_rule.loss(train), model.test_rule.loss(test)
-        if not (finite := np.isfinite(losses).all(axis=0)).all():
+            train_loss = model.train_rule.loss(train)
+            test_loss = (
+                model.test_rule.loss(test) if model.test_rule else np.full(len(test), np.nan)
+            )
+        if not (finite := np.isfinite(train_loss)).all():
             raise RunError(
                 f"the loss is not finite at epoch {epochs[~finite][0]}; "
                 "check learning_rate, amplitudes and the size of the angles"
             )
-        self._parts.append(History(epochs, model.spectrum(train), *losses))
+        self._parts.append(History(epochs, model.spectrum(train), train_loss, test_loss))
         self._recorded = int(epochs[-1])
 
     def checkpoint(self) -> Checkpoint:

@@ -1,6 +1,6 @@
 """Each optimiser is one pure array function, which NumPy runs and an engine may compile.
 
-    update(parameters, first, second, gradient, step, rate) -> (parameters, first, second)
+    update(parameters, first, second, gradient, step, rate, momentum) -> the first three
 
 `first` and `second` are running moments that start at zero, and `step` counts from 1.
 """
@@ -13,9 +13,15 @@ Update: TypeAlias = tuple[Floats, Floats, Floats]
 
 
 def adam(
-    parameters: Floats, first: Floats, second: Floats, gradient: Floats, step: int, rate: float
+    parameters: Floats,
+    first: Floats,
+    second: Floats,
+    gradient: Floats,
+    step: int,
+    rate: float,
+    momentum: float,
 ) -> Update:
-    """Kingma and Ba (2015), with β₁ = 0.9, β₂ = 0.999 and ε = 1e-8."""
+    """Kingma and Ba (2015), with β₁ = 0.9, β₂ = 0.999 and ε = 1e-8. It ignores `momentum`."""
     first = 0.9 * first + 0.1 * gradient
     second = 0.999 * second + 0.001 * gradient * gradient
     unbias_first, unbias_second = 1 / (1 - 0.9**step), 1 / (1 - 0.999**step)
@@ -24,9 +30,16 @@ def adam(
 
 
 def sgd(
-    parameters: Floats, first: Floats, second: Floats, gradient: Floats, step: int, rate: float
+    parameters: Floats,
+    first: Floats,
+    second: Floats,
+    gradient: Floats,
+    step: int,
+    rate: float,
+    momentum: float,
 ) -> Update:
-    return parameters - rate * gradient, first, second
+    first = momentum * first + gradient
+    return parameters - rate * first, first, second
 
 
 OPTIMISERS = {"adam": adam, "sgd": sgd}

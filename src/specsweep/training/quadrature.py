@@ -12,14 +12,17 @@ Where m is not below the number of points, the nodes are the points themselves.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from specsweep.arrays import Floats
+from specsweep.arrays import Complexes, Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.spectrum import highest_frequency
-from specsweep.training.data import Sample
+from specsweep.data.datasets import Sample
+from specsweep.training.data import each_row_times
+
+Transform: TypeAlias = Callable[[Floats], Complexes]
 
 _TOLERANCE = {"float64": 1e-13, "float32": 1e-8}
 _MOST_WORK = 5e9  # points · nodes², a few seconds of building the rule
@@ -92,10 +95,9 @@ class Quadrature:
         """∂ loss / ∂f_j = slope_j · f_j + offset_j"""
         return 2 * self.weights**2, -2 * self.weights * self.targets
 
-    def on_nodes(self, linear: Callable[[Floats], Any]) -> Callable[[Floats], Any]:
+    def on_nodes(self, linear: Transform) -> Transform:
         """Turn a linear map of the outputs at the points into one of the outputs at the nodes."""
         if self.basis is None:
             return linear
         matrix = linear(self.basis) * (self.weights * self.basis.shape[1] ** 0.5)[:, None]
-        # One product a row, so that no number depends on how many rows come together.
-        return lambda outputs: (outputs[..., None, :] @ matrix)[..., 0, :]
+        return lambda outputs: each_row_times(outputs, matrix)

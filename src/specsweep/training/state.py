@@ -8,7 +8,7 @@ from specsweep.arrays import Complexes, Floats, Integers
 
 
 class State(NamedTuple):
-    """The parameters and the optimiser's moments after `epoch` updates."""
+    """The parameters and the optimiser's moments after `epoch` passes over the data."""
 
     epoch: int
     parameters: Floats
@@ -17,7 +17,7 @@ class State(NamedTuple):
 
 
 class History(NamedTuple):
-    """One row for each recorded epoch."""
+    """One row for each recorded epoch. `test_loss` is NaN where no point is held out."""
 
     epochs: Integers
     spectra: Complexes

@@ -10,6 +10,7 @@ from specsweep.circuits.angles import AngleTable
 from specsweep.circuits.gates import Circuit
 from specsweep.errors import RunError
 from specsweep.training.loop import Finished
+from specsweep.training.model import with_output
 
 
 @lru_cache(maxsize=2)
@@ -33,7 +34,7 @@ def rounding_bound(circuit: Circuit, parameters: Floats, x: Floats, precision: s
 def verified(run: Finished) -> Finished:
     """The run with its `lightning_error`. Raises if that is more than rounding explains."""
     model, parameters = run.model, run.end.state.parameters
-    reference, x = _reference(model.circuit), model.data.train.x
+    reference, x = with_output(_reference(model.circuit), model.settings), model.data.train.x
     picked = [len(x) // 7, len(x) * 3 // 5, len(x) - 1]
     at_last = parameters, x[-1:], np.zeros(1), np.ones(1)
     last, gradient = reference.gradient(*at_last)
@@ -43,7 +44,9 @@ def verified(run: Finished) -> Finished:
         gradient - model.simulator.gradient(*at_last)[1],
     )
     error = float(np.abs(np.concatenate(differences)).max())
-    bound = rounding_bound(model.circuit, parameters, x, model.settings.precision)
+    inner, rest = np.split(parameters, [model.circuit.n_parameters])
+    bound = rounding_bound(model.circuit, inner, x, model.settings.precision)
+    bound *= np.abs(rest).max(initial=1)
     if not error <= bound:
         raise RunError(
             f"the {model.engine} engine differs from lightning.qubit by {error:.2g}, "

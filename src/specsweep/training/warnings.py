@@ -7,50 +7,67 @@ from functools import lru_cache
 
 import numpy as np
 
-from specsweep.circuits.observables import parse_observable
 from specsweep.circuits.reuploading import Blueprint, build_circuit
 from specsweep.circuits.spectrum import can_express, highest_frequency, share_above
+from specsweep.data.datasets import Y_BOUND
 from specsweep.settings import Settings
-from specsweep.training.data import Target
-from specsweep.values import as_label
+from specsweep.settings.readers import Frequency
+from specsweep.settings.rules import components
+from specsweep.training.data import Data
+from specsweep.values import as_label, as_text
 
 _ALIASED_SHARE = 0.05
 _MOST_WARNINGS = 12
 
 
 @lru_cache(maxsize=4096)
-def _about_spectrum(blueprint: Blueprint, frequencies: tuple[int, ...], n_points: int) -> list[str]:
+def _about_spectrum(
+    blueprint: Blueprint, frequencies: tuple[Frequency, ...], n_points: int | None
+) -> list[str]:
     circuit, found = build_circuit(blueprint), []
-    reach = highest_frequency(circuit) / (2 * math.pi)
-    if beyond := [k for k in frequencies if k > reach * (1 + 1e-12)]:
-        found.append(
-            f"target frequencies {beyond} lie beyond the circuit's spectrum, which ends at "
-            f"{reach:.3g} cycles; raise n_layers, input_scale or the encoding's scales"
-        )
-    within = (k for k in frequencies if k not in beyond)
-    if gaps := [k for k in within if not can_express(circuit, k)]:
-        found.append(
-            f"target frequencies {gaps} fall in gaps of the circuit's spectrum; "
-            "change the encoding's scales"
-        )
-    if (share := share_above(circuit, math.pi * n_points)) > _ALIASED_SHARE:
-        found.append(
-            f"the grid aliases the model: about {share:.0%} of its spectrum lies above "
-            f"{n_points / 2:g} cycles, so a fit may hold only on the {n_points} training points; "
-            "watch test_loss, or raise n_points"
-        )
+    for feature in range(circuit.n_features):
+        reach = highest_frequency(circuit, feature) / (2 * math.pi)
+        cycles = {k: abs(components(k)[feature]) for k in frequencies}
+        where = f" along feature {feature + 1}" * (circuit.n_features > 1)
+        if beyond := [k for k in frequencies if cycles[k] > reach * (1 + 1e-12)]:
+            found.append(
+                f"target frequencies {as_text(beyond)} lie beyond the circuit's spectrum, which "
+                f"ends at {reach:.3g} cycles{where}; raise n_layers, input_scale or the scales"
+            )
+        within = (k for k in frequencies if k not in beyond)
+        if gaps := [k for k in within if not can_express(circuit, cycles[k], feature)]:
+            found.append(
+                f"target frequencies {as_text(gaps)} fall in gaps of the circuit's spectrum"
+                f"{where}; change the encoding's scales"
+            )
+        if (
+            n_points
+            and (share := share_above(circuit, math.pi * n_points, feature)) > _ALIASED_SHARE
+        ):
+            found.append(
+                f"the grid aliases the model: about {share:.0%} of its spectrum{where} lies above "
+                f"{n_points / 2:g} cycles, so a fit may hold only on the training points; "
+                "watch test_loss, or use more points"
+            )
     return found
 
 
-def _about_range(settings: Settings) -> Iterator[str]:
-    bound = sum(abs(term.weight) for term in parse_observable(settings.observable)) * (1 + 1e-12)
-    if sum(map(abs, settings.amplitudes)) > bound:
-        x = np.arange(settings.n_points) / settings.n_points
-        if np.abs(Target.of(settings).sample(x).y).max() > bound:
-            yield (
-                f"the target leaves the observable's range of ±{bound:.3g}, so no circuit can "
-                "fit it; lower amplitudes"
-            )
+@lru_cache(maxsize=4096)
+def _output_bound(blueprint: Blueprint) -> float:
+    return build_circuit(blueprint).output_bound * (1 + 1e-12)
+
+
+def _about(run: Settings) -> Iterator[str]:
+    blueprint = run.blueprint._replace(layout_seed=0)  # one random layout speaks for the others
+    along_axis = (run.n_train if run.n_features == 1 else None) if run.dataset else run.n_points
+    yield from _about_spectrum(blueprint, run.target_frequencies, along_axis)
+    bound = math.inf if run.trainable_output else _output_bound(blueprint)
+    most = Y_BOUND if run.dataset else sum(map(abs, run.amplitudes))
+    if most > bound and np.abs(Data.of(run).train.y).max() > bound:
+        yield (
+            f"the target leaves the observable's range of ±{bound:.3g}, so no circuit can "
+            "fit it; lower amplitudes, or set trainable_output"
+        )
 
 
 def _setting_apart(concerned: list[Settings], runs: Sequence[Settings]) -> str:
@@ -65,8 +82,7 @@ def warnings_for(runs: Sequence[Settings]) -> list[str]:
     """Each warning once, with the runs that it concerns."""
     found: defaultdict[str, list[Settings]] = defaultdict(list)
     for run in runs:
-        spectrum = _about_spectrum(run.blueprint, run.frequencies, run.n_points)
-        for text in (*spectrum, *_about_range(run)):
+        for text in _about(run):
             found[text].append(run)
     warnings = []
     for text, concerned in list(found.items())[:_MOST_WARNINGS]:

@@ -1,0 +1,1 @@
+"""What circuits are trained on: made-up targets, users' files, and spectra over their points."""

@@ -1,0 +1,172 @@
+import datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import specsweep
+from specsweep import InputError, Settings
+from specsweep.training.data import Data
+
+TINY = {"n_qubits": 2, "n_layers": 3, "epochs": 5}
+CLEAN = "x,y,note\n" + "".join(
+    f"{1990 + t / 2},{round(3 + np.sin(np.pi * t / 4), 4)},a\n" for t in range(32)
+)
+
+
+def saved(text, name="data.csv", **settings):
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return Settings(dataset=name, **TINY, **settings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        "Results, x and all\n\n" + CLEAN.replace("\n", "\n,,\n"),
+        "sep=;\n" + CLEAN.replace(",", " ; ").replace("x", '"X"').replace("y", "Y"),
+        CLEAN.replace(",a\n", ",\n").replace("\n", "\r"),
+        CLEAN.replace(",", '","').replace("\n", '"\n"').replace(".", ",").join('""')[:-2],
+    ],
+)
+def test_files_as_spreadsheets_save_them_give_the_same_run(cli, text):
+    assert saved(text, "other.csv") == saved(CLEAN)
+
+
+def test_parquet_and_dates(cli):
+    pl.read_csv(CLEAN.encode()).write_parquet("data.parquet")
+    assert Settings(dataset="data.parquet", **TINY) == saved(CLEAN)
+    days = [datetime.date(2020, 1, 1) + datetime.timedelta(day) for day in range(32)]
+    dated = pl.read_csv(CLEAN.encode()).with_columns(x=pl.Series(days))
+    dated.write_parquet("data.parquet")
+    assert Settings(dataset="data.parquet", **TINY) == saved(dated.write_csv())
+    assert Data.of(saved(dated.write_csv())).scaling.x_scale == pytest.approx([32])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN.replace("1991.0,4.0", "1991.0,"), "row 4, column y: .* got nothing"),
+        (CLEAN.replace("1991.0,4.0", "n/a,4.0"), "row 4, column x: .* got 'n/a'"),
+        (CLEAN.replace("1991.0,4.0", "1991.0,NaN"), "row 4, column y"),
+        (CLEAN.replace("1991.0,4.0", "1991.0,1e999"), "row 4, column y"),
+        (CLEAN.replace(".", ","), "data.csv:2: has more cells"),
+        (CLEAN.replace("4.0", '"4,5"'), "use one decimal mark"),
+        ("x;y\n" + "".join(f"{t};{t + 1},250\n" for t in range(9)), "decimals or thousands"),
+        (CLEAN.replace("x,y", "x,yy"), "no column 'y'.*did you mean yy"),
+        (CLEAN.replace("note", "Y"), "more than one column"),
+        (CLEAN.encode("utf-16"), "save it as CSV UTF-8"),
+        ("x,y\n" + "1,2\n2,2\n" * 3, "column y needs values that vary"),
+        ("x,y\n1,2\n", "4 to 1,000,000 rows"),
+        ("", "empty"),
+    ],
+)
+def test_bad_files_are_refused_with_the_cause(cli, text, cause):
+    with pytest.raises(InputError, match=cause):
+        saved(text)
+
+
+def test_scaling_is_stored_and_undone(cli):
+    run = specsweep.train(saved(CLEAN, test_share=0.25))
+    assert run.fits["split"].value_counts().sort("split")["count"].to_list() == [8, 24]
+    fits = run.fits.sort("x")
+    np.testing.assert_allclose(fits["x"], np.arange(32) / 32)
+    assert (run.row["y_offset"], run.row["y_scale"], fits["target"].max()) == pytest.approx(
+        (3, 1.25, 0.8)
+    )
+    assert run.predict(1991, data_units=True) == pytest.approx(3 + 1.25 * fits["model"][2])
+    with pytest.raises(InputError, match="data_units"):
+        run.predict(1991)
+
+
+def test_nothing_held_out_means_no_test_loss(cli):
+    Path("job.yaml").write_text(
+        "fixed: {dataset: data.csv, test_share: 0, n_qubits: 2, epochs: 10}"
+    )
+    saved(CLEAN)
+    for words in (
+        ["run", "job.yaml", "--serial"],
+        ["run", "job.yaml", "epochs=20", "--serial"],
+        ["report", "results/job", "-o", "r.html"],
+    ):
+        assert cli(*words).returncode == 0
+    table = specsweep.convergence("results/job")
+    assert table.select("frequency", "data_period", "test_loss").unique().rows() == [(4, 4, None)]
+    saved(CLEAN.replace("4.0", "4.01"))
+    cli("run", "job.yaml", "--serial")
+    assert specsweep.convergence("results/job", where={"epochs": 10})["runs"].to_list() == [1, 1]
+
+
+def test_irregular_points_give_the_true_coefficients_and_the_strongest_frequencies(cli):
+    x = np.append(np.random.default_rng(0).uniform(0, 0.995, 198), [0, 0.995])
+    y = 2 * np.cos(2 * np.pi * 3 * x) + np.sin(2 * np.pi * 17.5 * x)
+    settings = saved(pl.DataFrame({"x": x, "y": y}).write_csv())
+    assert settings.track_frequencies == (0, 3, 17.5)
+    run = specsweep.train(settings)
+    last, scale = run.spectra.filter(epoch=5), run.row["y_scale"]
+    np.testing.assert_allclose(
+        last["target_re", "target_im"][1:] * scale, [[1, 0], [0, -0.5]], atol=1e-12
+    )
+    train = run.fits.filter(split="train")
+    waves = np.exp(2j * np.pi * np.outer(train["x"], [0, 3, 17.5, -3, -17.5]))
+    fitted = np.linalg.lstsq(waves, train["model"].to_numpy())[0][:3]
+    np.testing.assert_allclose(
+        last["model_re", "model_im"], np.c_[fitted.real, fitted.imag], atol=1e-12
+    )
+
+
+@pytest.mark.parametrize("tracked", [[4, 4.01], [3, 29], [16], [32], list(range(1, 15))])
+def test_frequencies_that_the_points_cannot_separate_are_refused(cli, tracked):
+    with pytest.raises(InputError, match="cannot separate"):
+        saved(CLEAN, track_frequencies=tracked)
+
+
+def test_three_features_from_a_file_beside_one(cli):
+    x = np.random.default_rng(0).random((600, 3))
+    table = pl.DataFrame(x, ["a", "b", "c"]).with_columns(y=np.cos(2 * np.pi * x @ [1, 0, -2]))
+    settings = saved(table.write_csv(), x_columns=["A", "b", "c"])
+    assert settings.target_frequencies == ((1, 0, -2),)
+    cases = [{"dataset": "data.csv", "x_columns": ["a", "b", "c"]}, {"frequencies": [2]}]
+    job = specsweep.Job(fixed=TINY, cases=cases, measure={"robustness": {"directions": 2}})
+    results = specsweep.run(job, "out", serial=True)
+    for summary in (specsweep.convergence, specsweep.robustness):
+        assert summary(results)["frequency"].unique().sort().to_list() == ["[2]", "[1, 0, -2]"]
+    assert pl.read_parquet("out/fits/*.parquet")["x_vector"].list.len().sum() == 1800
+    assert cli("report", "out", "-o", "r.html").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("target", "series"),
+    [
+        ("square", lambda k: 2 / (np.pi * k) * (k % 2)),
+        ("sawtooth", lambda k: -((-1) ** k) / (np.pi * k)),
+    ],
+)
+def test_waves_have_their_textbook_series(target, series):
+    settings = Settings(target=target, phases=[0], n_points=4000)
+    data, k = Data.of(settings), np.arange(1, 10)
+    np.testing.assert_allclose(data.spectrum(data.train.y)[1:10], series(k) / 2j, atol=1e-5)
+    assert settings.target_frequencies == tuple(k[series(k) != 0])
+
+
+def test_random_series_and_noise_follow_the_phase_seed():
+    settings = Settings(target="random", noise_std=0.3, n_points=4000, phase_seed=2)
+    data, same, other = (
+        Data.of(settings.replace(**c)) for c in ({}, {"seed": 9}, {"phase_seed": 3})
+    )
+    assert np.array_equal(data.train.y, same.train.y)
+    assert not np.allclose(data.target.amplitudes, other.target.amplitudes)
+    assert data.target.amplitudes.sum() == pytest.approx(1)
+    assert np.std(data.train.y - data.target.sample(data.train.x).y) == pytest.approx(0.3, rel=0.05)
+    assert np.array_equal(data.test.y, data.target.sample(data.test.x).y)
+
+
+def test_two_features_have_the_two_dimensional_transform():
+    data = Data.of(Settings(frequencies=[[1, -2], [0, 3]], phases=["pi/2", 0], n_points=8))
+    assert data.tracked.tolist() == [[0, 0], [0, 3], [1, -2]]
+    np.testing.assert_allclose(data.spectrum(data.train.y), [0, -0.25j, 0.25], atol=1e-15)
+    with pytest.raises(InputError, match="distinct"):
+        Settings(frequencies=[[1, -2], [-1, 2]])
