@@ -103,7 +103,8 @@ class Cluster:
 
     def __enter__(self):
         try:
-            self._start(self._head)
+            # Without this, a head looks up a route to a public address even if given its own.
+            self._start(self._head, environment={"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"})
         except BaseException:
             self.__exit__()
             raise

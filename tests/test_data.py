@@ -54,7 +54,7 @@ def test_parquet_and_dates(cli):
         (CLEAN.replace("1991.0,4.0", "1991.0,NaN"), "row 4, column y"),
         (CLEAN.replace("1991.0,4.0", "1991.0,1e999"), "row 4, column y"),
         (CLEAN.replace(".", ","), "data.csv:2: has more cells"),
-        (CLEAN.replace("4.0", '"4,5"'), "use one decimal mark"),
+        (CLEAN.replace(",4.0", ',"4,5"'), "use one decimal mark"),
         ("x;y\n" + "".join(f"{t};{t + 1},250\n" for t in range(9)), "decimals or thousands"),
         (CLEAN.replace("x,y", "x,yy"), "no column 'y'.*did you mean yy"),
         (CLEAN.replace("note", "Y"), "more than one column"),
@@ -95,7 +95,7 @@ def test_nothing_held_out_means_no_test_loss(cli):
         assert cli(*words).returncode == 0
     table = specsweep.convergence("results/job")
     assert table.select("frequency", "data_period", "test_loss").unique().rows() == [(4, 4, None)]
-    saved(CLEAN.replace("4.0", "4.01"))
+    saved(CLEAN.replace(",4.0", ",4.01"))
     cli("run", "job.yaml", "--serial")
     assert specsweep.convergence("results/job", where={"epochs": 10})["runs"].to_list() == [1, 1]
 

@@ -103,7 +103,7 @@ def test_overrides_replace_what_the_job_said():
         ("seeds: 1\nfixed:\n  n_points: 14", 3, ["cannot resolve frequency 7"]),
         ("fixed: {init: uniform}\ngrid:\n  init_std: [1, 2]", 3, ["no effect"]),
         ("fixed:\n  n_qubits: 25", 2, ["1 to 24"]),
-        ("fixed:\n  n_qubits: 24", 2, ["GiB", "limit"]),
+        ("fixed:\n  n_qubits: 24\n  entanglement: ring", 2, ["GiB", "limit"]),
         ("fixed:\n  epochs: 1e8\n  eval_every: 1", 2, ["GiB", "eval_every"]),
         ("seeds: 1000000000000", 1, ["limit of 100,000 runs"]),
         ("seeds: 0", 1, ["count of 1 or more"]),
@@ -114,11 +114,10 @@ def test_overrides_replace_what_the_job_said():
 )
 def test_bad_jobs_are_refused_with_place_and_remedy(cli, text, line, words):
     Path("job.yaml").write_text(text)
-    result = cli("run", "job.yaml")
+    result = cli("run", "job.yaml", "--out", "job.yaml/cannot be written")
     assert result.returncode == 2
     for expected in (f"error: job.yaml:{line}: ", *words):
         assert expected in result.stderr
-    assert not Path("results").exists()
 
 
 def test_every_problem_is_reported_at_once(cli):

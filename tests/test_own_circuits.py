@@ -1,5 +1,4 @@
 import itertools
-import os
 import pickle
 from pathlib import Path
 
@@ -29,7 +28,8 @@ def paper(weights, x, Depth):
     return qml.expval(qml.Z(0))
 """
 JOB = """
-fixed: {circuit: model.py:paper, weights_shape: 16, circuit_args: {Depth: 3}, frequencies: [1], epochs: 30}
+fixed: {circuit: model.py:paper, weights_shape: 16, circuit_args: {Depth: 3}, frequencies: [1],
+        epochs: 30}
 seeds: 2
 """
 
@@ -102,7 +102,7 @@ def test_workers_get_gates_and_no_code():
 def test_bad_circuits_are_refused_by_name(project, cli, old, new, words):
     for path in Path("mine").iterdir():
         path.write_text(path.read_text().replace(old, new))
-    result = cli("run", os.path.join("mine", "job.yaml"))  # noqa: PTH118
+    result = cli("run", "mine/job.yaml", "--serial")
     assert result.returncode == 2
     assert all(word in result.stderr for word in words), result.stderr
 

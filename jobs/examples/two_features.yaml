@@ -2,7 +2,7 @@ description: A target of two inputs, whose frequencies are vectors.
 fixed:
   n_qubits: 4
   n_layers: 8
-  input_scale: 2
+  input_scale: 4
   frequencies: [[1, 0], [1, 1], [2, -2]]
   n_points: 12
   learning_rate: 5e-3

@@ -56,7 +56,7 @@ def qnode(circuit: Circuit, trainable_output: bool, device: Any, options: dict[s
         with qml.QueuingManager.stop_recording():
             measured = observable(circuit).operation()
             if trainable_output:
-                measured = qml.dot([weights[-2], weights[-1]], [measured, qml.Identity(0)])
+                measured = qml.Hamiltonian(weights[-2:], [measured, qml.Identity(0)])
         return qml.expval(measured)
 
     chosen = qml.device(device, wires=circuit.n_qubits) if isinstance(device, str) else device

@@ -115,7 +115,7 @@ def _carry_out(planned: Any, workers: int | None, address: str | None, serial: b
 
     folder = shlex.quote(planned.inventory.folder.name)
     try:
-        results = carry_out(planned, workers=workers, address=address, serial=serial)
+        results = carry_out(planned, workers=workers, address=address, serial=serial, may_exit=True)
     except (KeyboardInterrupt, SystemExit):
         say(f"Stopped. Finished runs are safe in {folder}; the same command goes on.", sys.stderr)
         raise

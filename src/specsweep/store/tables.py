@@ -112,7 +112,7 @@ def run_row(run: Finished) -> dict[str, Any]:
 def _parquet(table: pa.Table) -> bytes:
     sink, names = pa.BufferOutputStream(), table.column_names
     # Floats that never repeat compress best with their bytes regrouped; the rest repeat a lot.
-    noisy = [name for name in names if name in _NOISY]
+    noisy = [name for name in names if name in _NOISY and len(table) > 1]
     pq.write_table(
         table,
         sink,

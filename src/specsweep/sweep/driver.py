@@ -74,13 +74,22 @@ def measure(
 
 
 def stored_job(results: Results, measurements: Mapping[str, Any]) -> Job:
+    if results.runs.is_empty():
+        raise InputError(f"{results.location} has no finished run to measure")
     cases = [results.settings(text).departures for text in results.runs["settings"].sort()]
     return Job("measure", cases=cases, measure=measurements)
 
 
 def carry_out(
-    planned: Plan, *, workers: int | None, address: str | None, serial: bool, quiet: bool = False
+    planned: Plan,
+    *,
+    workers: int | None,
+    address: str | None,
+    serial: bool,
+    quiet: bool = False,
+    may_exit: bool = False,
 ) -> Results:
+    """`may_exit` lets a stop that drags on end the whole process."""
     if workers is not None and workers < 1:
         raise InputError(f"workers: needs 1 or more, got {workers}")
     if serial and (address or workers):
@@ -97,7 +106,7 @@ def carry_out(
         if not planned.work:
             return Results(planned.inventory)
         with (
-            StopRequest() as stop,
+            StopRequest(may_exit=may_exit) as stop,
             closing(Writer(folder, progress.say, lambda: bool(stop.received))) as writer,
         ):
             ledger = Ledger(planned, progress, writer)

@@ -6,12 +6,14 @@ when stdin closes, which happens even if the driver is killed. Ray's agents woul
 
 import contextlib
 import shutil
+import signal
 import sys
 
 import psutil
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler signals every process of a job
     # A Process remembers its start time, so a recycled id is never killed.
     processes = set()
     for line in sys.stdin:

@@ -10,13 +10,13 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 import psutil
 import ray
-from ray._private import ray_constants
+from ray._private import ray_constants, utils
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
-from ray._private.utils import get_num_cpus
 
 from specsweep.errors import InputError
 from specsweep.sweep import janitor
@@ -45,14 +45,14 @@ def environment(changes: Mapping[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def _switched_off(constant: str) -> Iterator[None]:
+def _replaced(module: ModuleType, name: str, value: object) -> Iterator[None]:
     """Ray reads its switches on import, which the caller's program may have done already."""
-    before = getattr(ray_constants, constant)
-    setattr(ray_constants, constant, False)
+    before = getattr(module, name)
+    setattr(module, name, value)
     try:
         yield
     finally:
-        setattr(ray_constants, constant, before)
+        setattr(module, name, before)
 
 
 @contextmanager
@@ -79,7 +79,7 @@ def usable_cores() -> int:
     """Ray counts a container's quota but ignores CPU affinity, and so Slurm's allocation."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else sys.maxsize
     with environment({"RAY_DISABLE_DOCKER_CPU_WARNING": "1"}):
-        return max(1, min(allowed, int(get_num_cpus())))
+        return max(1, min(allowed, int(utils.get_num_cpus())))
 
 
 def _start_private(scratch: Path, workers: int) -> str:
@@ -139,14 +139,16 @@ def connected(address: str | None, workers: int, say: Callable[[str], None]) -> 
             yield Session(scratch, private=False)
             return
         # Under `uv run`, Ray would upload the working folder, results and all.
-        stack.enter_context(_switched_off("RAY_ENABLE_UV_RUN_RUNTIME_ENV"))
+        stack.enter_context(_replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
+        # Ray's own handler would exit in the middle of starting, with a code of its own.
+        stack.enter_context(_replaced(utils, "set_sigterm_handler", lambda handler: None))
         stack.callback(ray.shutdown)
         private = address in (None, "", "local")
         if address and not private:
             say(_join(address))
         else:
             # Otherwise Ray looks up a route to a public address and listens on every interface.
-            stack.enter_context(_switched_off("ENABLE_RAY_CLUSTER"))
+            stack.enter_context(_replaced(ray_constants, "ENABLE_RAY_CLUSTER", False))
             try:
                 say(_start_private(scratch, workers))
             finally:

@@ -84,7 +84,6 @@ def _silenced(name: str) -> Iterator[None]:
 def tune_runs(ledger: Ledger, stop: StopRequest, workers: int | None, address: str | None) -> None:
     local_workers = min(workers or usable_cores(), len(ledger.open))
     with connected(address, local_workers, ledger.progress.say) as session:
-        stop.listen()
         resources = ray.cluster_resources()
         cores = int(resources.get("CPU", 0))
         queue = batches(ledger.open.values(), workers or max(cores, 1))
