@@ -17,7 +17,7 @@ import specsweep
 from specsweep.measurements import robustness
 from specsweep.store import tables
 from specsweep.store.folder import Folder
-from specsweep.training.loop import Training
+from specsweep.training.loop import train_alone
 from specsweep.training.model import Model
 
 JOB = f"""
@@ -34,10 +34,7 @@ measure:
 
 def fill(folder: Path) -> None:
     job = specsweep.Job.load(folder / "job.yaml")
-    training = Training(Model(specsweep.Settings()))
-    while not training.done:
-        training.advance()
-    run, (request,) = training.finish(), job.requests
+    run, (request,) = train_alone(Model(specsweep.Settings())), job.requests
     options = {key: default for key, (default, _) in robustness.OPTIONS.items()}
     columns = robustness.measure(run.model, run.end.state.parameters, **options)
     for work in specsweep.plan(job, folder).work:

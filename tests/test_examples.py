@@ -71,5 +71,5 @@ def test_the_sunspot_cycle_is_tracked_in_years(example):
 
 def test_frequency_vectors_are_in_the_tables(example):
     table = specsweep.convergence(example("two_features"), where={"encoding": "linear"})
-    assert table["frequency"].to_list() == ["[1, 0]", "[1, 1]", "[2, -2]"]
+    assert table["frequency"].to_list() == ["[1, 0]", "[1, 1]", "[2, -1]"]
     assert table["reached"].to_list() == [2, 2, 2]

@@ -15,6 +15,7 @@ import numpy as np
 
 from specsweep.arrays import Integers
 from specsweep.circuits.gates import (
+    ABSENT,
     Angle,
     Circuit,
     Clifford,
@@ -25,6 +26,7 @@ from specsweep.circuits.gates import (
     scaled,
 )
 
+Phases: TypeAlias = tuple[tuple[int, Angle], ...]
 PauliMap: TypeAlias = dict[str, tuple[int, str]]
 
 
@@ -56,6 +58,22 @@ class Stage:
     rotations: dict[int, Angle] = field(default_factory=dict)
     cnots: list[tuple[int, int]] = field(default_factory=list)
     phases: dict[int, Angle] = field(default_factory=dict)
+
+    def _part(self, *, with_input: bool) -> Phases:
+        parts = (
+            (mask, tuple(term for term in angle if (term.feature != ABSENT) == with_input))
+            for mask, angle in sorted(self.phases.items())
+        )
+        return tuple((mask, angle) for mask, angle in parts if angle)
+
+    @property
+    def input_phases(self) -> Phases:
+        return self._part(with_input=True)
+
+    @property
+    def fixed_phases(self) -> Phases:
+        """The part that is the same at every point."""
+        return self._part(with_input=False)
 
 
 class Readout(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -44,10 +45,13 @@ def _planned(job: Path, overrides: list[str] | None, out: str | None, retry: boo
     return planning.plan(Job.load(job, overrides or ()), out, retry_failed=retry)
 
 
-def plan(job: JobFile, overrides: Overrides = None, out: Out = None) -> None:
-    """Say what `run` would do: axes, runs done and to do, disk, warnings. Writes nothing."""
+def plan(
+    job: JobFile, overrides: Overrides = None, out: Out = None, workers: Workers = None
+) -> None:
+    """Say what `run` would do: axes, runs done and to do, time, disk, warnings. Writes nothing."""
     from rich.filesize import decimal
 
+    from specsweep.sweep.machine import usable_cores
     from specsweep.values import as_text
 
     planned = _planned(job, overrides, out)
@@ -62,6 +66,9 @@ def plan(job: JobFile, overrides: Overrides = None, out: Out = None) -> None:
     done, to_do, failed = planned.tally
     say(f"{len(planned.job):,} runs: {done:,} done, {to_do:,} to do, {failed:,} failed")
     say(f"results: {planned.inventory.folder.name}")
+    cores = max(1, workers or usable_cores())
+    duration = timedelta(seconds=round(min(planned.seconds(cores), 1e12)))
+    say(f"time: about {duration} with {cores} worker{'s' * (cores > 1)}")
     say(f"disk: about {decimal(planned.disk_bytes)} more")
     say(f"memory: about {decimal(planned.memory_bytes)} a run, beside the libraries")
     for warning in planned.warnings:

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
 
-ENGINES = {"numba": "specsweep.engines.numba", "lightning": "specsweep.engines.lightning"}
+ENGINES = ("numba", "jax", "lightning")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,10 +31,6 @@ class Simulator(Protocol):
         """A pure array function, such as an optimiser's update, as this engine runs it best."""
 
 
-def resolve_engine(name: str) -> str:
-    return "numba" if name == "auto" else name
-
-
-def simulator(circuit: Circuit, engine: str = "auto", precision: str = "float64") -> Simulator:
-    made: Simulator = import_module(ENGINES[resolve_engine(engine)]).Simulator(circuit, precision)
+def simulator(circuit: Circuit, engine: str = "numba", precision: str = "float64") -> Simulator:
+    made: Simulator = import_module(f"{__name__}.{engine}").Simulator(circuit, precision)
     return made

@@ -1,7 +1,5 @@
 """A trainable scale and bias on any simulator's output: f = a · g + b."""
 
-import numpy as np
-
 from specsweep.arrays import Floats
 from specsweep.engines import Function, Simulator
 
@@ -13,20 +11,21 @@ class Rescaled:
         self._inner = inner
 
     def outputs(self, parameters: Floats, points: Floats) -> Floats:
-        a, b = parameters[-2:].tolist()
+        a, b = parameters[-2], parameters[-1]
         outputs: Floats = a * self._inner.outputs(parameters[:-2], points) + b
         return outputs
 
     def gradient(
         self, parameters: Floats, points: Floats, slope: Floats, offset: Floats
     ) -> tuple[Floats, Floats]:
-        a, b = parameters[-2:].tolist()
+        a, b = parameters[-2], parameters[-1]
         inner, gradient = self._inner.gradient(
             parameters[:-2], points, slope * (a * a), (slope * b + offset) * a
         )
         outputs = a * inner + b
         weights = slope * outputs + offset
-        return outputs, np.append(gradient, [weights @ inner, weights.sum()])
+        arrays = outputs.__array_namespace__()  # NumPy, or JAX inside a batch
+        return outputs, arrays.append(gradient, arrays.stack([weights @ inner, weights.sum()]))
 
     def compile(self, function: Function) -> Function:
         return self._inner.compile(function)

@@ -1,45 +1,64 @@
 """Group runs into trials. A trial costs the driver about 10 ms, so short runs travel together."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from specsweep.sweep.planning import Work
+from specsweep.training import cost
 
 _LIBRARY_BYTES = 400 * 2**20
 _TRIAL_SECONDS = 10.0
 _TRIALS_PER_WORKER = 20  # so that the last trials leave workers idle only briefly
 _MOST_RUNS = 100
+_MOST_ON_GPU = 1024
+_JAX_BYTES = 600 * 2**20
+_BATCH_BYTES = 2 * 2**30
 
 
 class Batch(NamedTuple):
     run_ids: tuple[str, ...]
     memory: int
+    gpu: bool = False
 
 
-def declared_memory(work: Work) -> int:
+def _declared(needed: int) -> int:
     """Rounded up to a few sizes, since Tune reuses an actor only for the same request."""
-    needed = _LIBRARY_BYTES + work.memory_bytes
     grain = max(2**28, 1 << (needed.bit_length() - 3))
     return -(-needed // grain) * grain
 
 
-def batches(work: Iterable[Work], workers: int) -> list[Batch]:
-    """The largest runs come first."""
-    by_memory: defaultdict[int, list[tuple[str, float]]] = defaultdict(list)
+def _groups(work: list[Work], seconds: float, most: int) -> Iterator[list[Work]]:
+    group: list[Work] = []
+    filled = 0.0
     for each in work:
-        by_memory[declared_memory(each)].append((each.settings.run_id, each.seconds))
-    total = sum(seconds for runs in by_memory.values() for _, seconds in runs)
+        if group and (filled + each.seconds > seconds or len(group) >= most):
+            yield group
+            group, filled = [], 0.0
+        group.append(each)
+        filled += each.seconds
+    yield group
+
+
+def batches(work: Collection[Work], workers: int, gpus: int = 0) -> list[Batch]:
+    """The largest runs come first. If there are GPUs, they train all that the JAX engine may."""
+    kinds: defaultdict[tuple[bool, int, bool], list[Work]] = defaultdict(list)
+    for each in work:
+        engine = each.settings.engine if each.train else None
+        gpu = gpus > 0 and engine in ("auto", "jax")
+        kinds[gpu, _declared(_LIBRARY_BYTES + each.memory_bytes), gpu or engine == "jax"].append(
+            each
+        )
+    total = sum(each.seconds for each in work)
     enough = min(_TRIAL_SECONDS, total / (workers * _TRIALS_PER_WORKER))
     made = []
-    for memory, runs in sorted(by_memory.items(), reverse=True):
-        groups: list[list[str]] = []
-        filled = float("inf")
-        for run_id, seconds in runs:
-            if filled + seconds > enough or len(groups[-1]) == _MOST_RUNS:
-                groups.append([])
-                filled = 0.0
-            groups[-1].append(run_id)
-            filled += seconds
-        made += [Batch(tuple(group), memory) for group in groups]
+    for (gpu, memory, together), alike in sorted(kinds.items(), reverse=True):
+        most = min(_MOST_ON_GPU, -(-len(alike) // gpus)) if gpu else _MOST_RUNS
+        records = max(cost.host_bytes(each.settings) for each in alike) if together else 0
+        if together:  # the records of all its runs are in memory at once
+            most = min(most, max(1, _BATCH_BYTES // records))
+            memory = _declared(memory + _JAX_BYTES + records * min(most, len(alike)))
+        for group in _groups(alike, math.inf if gpu else enough, most):
+            made.append(Batch(tuple(each.settings.run_id for each in group), memory, gpu))
     return made

@@ -18,16 +18,16 @@ class RunDisplay:
         # Ray tags these with the worker. A tag for each run would leave thousands of series.
         self._epoch = Gauge("specsweep_epoch", "The epoch of this worker's run.")
         self._loss = Gauge("specsweep_train_loss", "The train loss of this worker's run.")
-        self._label, self._logged = "", 0.0
+        self._labels: dict[str, str] = {}
+        self._logged = 0.0
 
-    def begin_trial(self, name: str) -> None:
-        print(f"trial {name}", flush=True)
-
-    def begin_run(self, label: str) -> None:
-        self._label, self._logged = label, time.monotonic()
+    def begin(self, trial: str, labels: dict[str, str]) -> None:
+        print(f"trial {trial}", flush=True)
+        self._labels, self._logged = labels, time.monotonic()
 
     def show(self, beat: Heartbeat) -> None:
-        text = f"epoch {beat.epoch}/{beat.epochs} loss {beat.train_loss:.3g} {self._label}"
+        label = self._labels[beat.run_id]
+        text = f"epoch {beat.epoch}/{beat.epochs} loss {beat.train_loss:.3g} {label}"
         setproctitle(f"ray::SpecsweepWorker {text}")
         self._epoch.set(beat.epoch)
         self._loss.set(beat.train_loss)

@@ -90,6 +90,7 @@ class Dispatcher:
                 "name": tasks[0][0] + f" and {len(tasks) - 1} more" * (len(tasks) > 1),
                 "build": build_name(),
                 "memory": batch.memory,
+                "gpus": int(batch.gpu),
                 "tasks": pickle.dumps(tasks),
             }
         return Searcher.FINISHED
@@ -115,7 +116,7 @@ class Dispatcher:
             for run_id in filter(self._ledger.open.__contains__, batch.run_ids):
                 self._ledger.lose(run_id, *_cause_of_death(trial.get_pickled_error()))
                 if run_id in self._ledger.open:  # alone, so that it cannot take others with it
-                    self._queue.appendleft(Batch((run_id,), batch.memory))
+                    self._queue.appendleft(batch._replace(run_ids=(run_id,)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Tune pickles its searcher and callbacks for a restore that never happens."""

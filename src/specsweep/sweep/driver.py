@@ -14,6 +14,7 @@ from specsweep.store import records, tables
 from specsweep.store.inventory import Inventory
 from specsweep.store.results import Results, load
 from specsweep.store.run import Run
+from specsweep.sweep.batching import batches
 from specsweep.sweep.ledger import Ledger
 from specsweep.sweep.planning import Plan, plan
 from specsweep.sweep.progress import Progress
@@ -21,7 +22,7 @@ from specsweep.sweep.signals import StopRequest
 from specsweep.sweep.tasks import perform
 from specsweep.sweep.writer import Writer
 from specsweep.training.cost import check_memory
-from specsweep.training.loop import Training, one_thread
+from specsweep.training.loop import one_thread, train_alone
 from specsweep.training.model import Model
 from specsweep.training.verification import verified
 
@@ -36,10 +37,8 @@ def train(settings: Settings, *, verify: bool = False) -> Run:
         raise InputError(f"train needs specsweep.Settings(...), got {type(settings).__name__}")
     check_memory(settings)
     with one_thread():
-        training = Training(Model(settings))
-        while not training.done:
-            training.advance()
-        finished = verified(training.finish()) if verify else training.finish()
+        finished = train_alone(Model(settings))
+        finished = verified(finished) if verify else finished
     frames = (pl.DataFrame(table) for table in tables.trajectory_tables(finished).values())
     return Run(settings, tables.run_row(finished), *frames)
 
@@ -140,8 +139,8 @@ def _open_for_writing(planned: Plan) -> None:
 
 def _run_serially(ledger: Ledger, stop: StopRequest) -> None:
     ledger.progress.start()
-    for run_id in list(ledger.open):
-        for event in perform(ledger.task(run_id)):
+    for batch in batches(ledger.open.values(), workers=1):
+        for event in perform(map(ledger.task, batch.run_ids)):
             ledger.enter(event)
             if stop.received:
                 return

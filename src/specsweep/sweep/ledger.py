@@ -32,8 +32,9 @@ class Ledger:
         return self.writer.patiently(partial(self._read_task, run_id))
 
     def _read_task(self, run_id: str) -> Task:
-        settings, train, requests = self.open[run_id]
-        if not train:
+        work = self.open[run_id]
+        settings, requests = work.settings, work.requests
+        if not work.train:
             return Task(settings, requests, parameters=Run.read_parameters(self._folder, run_id))
         starts = []
         if run_id in self._checkpointed:
@@ -55,9 +56,9 @@ class Ledger:
                 self._blame[run_id] = 0
             case Produced():
                 self.writer.submit(run_id, partial(self._store, event))
-                settings, _, requests = self.open[run_id]
-                left = tuple(request for request in requests if request != event.request)
-                self.open[run_id] = Work(settings, False, left)
+                work = self.open[run_id]
+                left = tuple(request for request in work.requests if request != event.request)
+                self.open[run_id] = Work(work.settings, False, left)
             case records.Failure():
                 self.writer.submit(run_id, partial(records.write_record, folder, event))
                 self._failed.add(run_id)
@@ -89,8 +90,8 @@ class Ledger:
         """Its worker died. A run that keeps losing workers without getting further has failed."""
         self._blame[run_id] += blame
         if self._blame[run_id] >= _MOST_BLAME:
-            settings, train, requests = self.open[run_id]
-            for request in (None,) if train else requests:
+            work = self.open[run_id]
+            for request in (None,) if work.train else work.requests:
                 message = f"its worker died again and again: {reason}"
-                self.enter(records.Failure.of(settings, request, message))
+                self.enter(records.Failure.of(work.settings, request, message))
             self.enter(Ended(run_id))

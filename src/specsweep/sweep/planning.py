@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from specsweep.errors import InputError
 from specsweep.jobs.job import Job
@@ -18,12 +17,15 @@ from specsweep.store.records import JobRecord
 from specsweep.training import cost
 from specsweep.training.warnings import warnings_for
 
+_START_UP_SECONDS = 11.0
+
 
 def _name_of(value: object) -> str:
     return str(getattr(value, "__name__", value))
 
 
-class Work(NamedTuple):
+@dataclass(frozen=True)
+class Work:
     """What one run still lacks."""
 
     settings: Settings
@@ -35,7 +37,7 @@ class Work(NamedTuple):
         measuring = (request.cost(self.settings).memory_bytes for request in self.requests)
         return cost.memory_bytes(self.settings) + max(measuring, default=0)
 
-    @property
+    @cached_property
     def seconds(self) -> float:
         measuring = sum(request.cost(self.settings).seconds for request in self.requests)
         return self.train * cost.training_seconds(self.settings) + measuring
@@ -69,6 +71,11 @@ class Plan:
             if run.run_id not in skipped and (train or requests):
                 work.append(Work(run, train, requests))
         return work
+
+    def seconds(self, workers: int) -> float:
+        """Roughly how long `run` will take on that many cores, without a GPU."""
+        each = [work.seconds for work in self.work]
+        return _START_UP_SECONDS + max(sum(each) / workers, *each) if each else 0.0
 
     @property
     def disk_bytes(self) -> int:

@@ -20,6 +20,7 @@ from ray._private.authentication.authentication_token_setup import ensure_token_
 
 from specsweep.errors import InputError
 from specsweep.sweep import janitor
+from specsweep.sweep.machine import has_gpu_support
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _LONGEST_TEMP_ROOT = 24  # Ray's socket paths must stay under 104 bytes on macOS, 107 on Linux
@@ -75,13 +76,6 @@ def _scratch() -> Iterator[tuple[Path, Callable[[], None]]]:
         yield Path(folder), enlist
 
 
-def usable_cores() -> int:
-    """Ray counts a container's quota but ignores CPU affinity, and so Slurm's allocation."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else sys.maxsize
-    with environment({"RAY_DISABLE_DOCKER_CPU_WARNING": "1"}):
-        return max(1, min(allowed, int(utils.get_num_cpus())))
-
-
 def _start_private(scratch: Path, workers: int) -> str:
     """Start Ray on loopback, and return a line about its dashboard."""
     ensure_token_if_auth_enabled()
@@ -103,6 +97,7 @@ def _start_private(scratch: Path, workers: int) -> str:
         context = ray.init(
             address="local",  # a bare init would join any cluster running on this machine
             num_cpus=workers,
+            num_gpus=None if has_gpu_support() else 0,
             object_store_memory=2**28,
             include_dashboard=True,
             dashboard_host="127.0.0.1",

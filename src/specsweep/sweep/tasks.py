@@ -3,7 +3,7 @@
 import json
 import time
 import traceback
-from collections.abc import Generator, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
@@ -12,7 +12,7 @@ from specsweep.errors import RunError
 from specsweep.measurements import Request
 from specsweep.settings import Settings
 from specsweep.store import records, tables
-from specsweep.training.loop import Training, one_thread
+from specsweep.training.loop import Training, advance, cohorts, one_thread
 from specsweep.training.model import Model
 from specsweep.training.state import Checkpoint
 from specsweep.training.verification import verified
@@ -58,39 +58,13 @@ class Ended(NamedTuple):
 Event: TypeAlias = Heartbeat | Saved | Produced | records.Failure | Ended
 
 
-def _train(settings: Settings, start: Checkpoint | None) -> Generator[Event, None, Floats]:
-    started = time.perf_counter()
-    training = Training(Model(settings), start)
-    training.seconds += time.perf_counter() - started
-    saved = time.monotonic()
-    training.advance()
-    while not training.done:
-        yield Heartbeat(settings.run_id, training.state.epoch, settings.epochs, training.train_loss)
-        if time.monotonic() - saved > CHECKPOINT_SECONDS:
-            yield Saved(settings.run_id, records.encode_checkpoint(training.checkpoint()))
-            saved = time.monotonic()
-        training.advance()
-    started = time.perf_counter()
-    run = verified(training.finish())
-    end = run.end._replace(seconds=run.end.seconds + time.perf_counter() - started)
-    yield Produced(settings.run_id, None, tables.run_files(run._replace(end=end)))
-    return training.state.parameters
-
-
 def _failure(settings: Settings, request: Request | None, error: Exception) -> records.Failure:
     reason = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
     return records.Failure.of(settings, request, reason, "".join(traceback.format_exception(error)))
 
 
-def _attempt(task: Task) -> Iterator[Event]:
-    settings, parameters = task.settings, task.parameters
-    if parameters is None:
-        try:
-            parameters = yield from _train(settings, task.start)
-        except Exception as error:
-            yield _failure(settings, None, error)
-            return
-    model = cache(lambda: Model.exact(settings))
+def _measure(task: Task, parameters: Floats) -> Iterator[Event]:
+    settings, model = task.settings, cache(lambda: Model.exact(task.settings))
     for request in task.requests:
         try:
             columns = request.module.measure(model(), parameters, **json.loads(request.options))
@@ -100,8 +74,69 @@ def _attempt(task: Task) -> Iterator[Event]:
             yield _failure(settings, request, error)
 
 
-def perform(task: Task) -> Iterator[Event]:
-    """A run's own errors come back as data, so that they stop no other run and are not retried."""
-    with one_thread():
-        yield from _attempt(task)
+def _progress(cohort: list[Training]) -> Iterator[Event]:
+    leader, saved = cohort[0], time.monotonic()
+    settings = leader.model.settings
+    for _ in advance(cohort):
+        yield Heartbeat(settings.run_id, leader.state.epoch, settings.epochs, leader.train_loss)
+        if time.monotonic() - saved > CHECKPOINT_SECONDS:
+            for training in (training for training in cohort if not training.error):
+                content = records.encode_checkpoint(training.checkpoint())
+                yield Saved(training.model.settings.run_id, content)
+            saved = time.monotonic()
+
+
+def _conclude(task: Task, training: Training, error: Exception | None) -> Iterator[Event]:
+    started = time.perf_counter()
+    try:
+        if error:
+            raise error
+        run = verified(training.finish())
+        end = run.end._replace(seconds=run.end.seconds + time.perf_counter() - started)
+        files = tables.run_files(run._replace(end=end))
+    except Exception as cause:
+        yield _failure(task.settings, None, cause)
+    else:
+        yield Produced(task.settings.run_id, None, files)
+        yield from _measure(task, training.state.parameters)
     yield Ended(task.settings.run_id)
+
+
+def _train(tasks: list[Task], auto: str) -> Iterator[Event]:
+    begun: dict[Training, Task] = {}
+    for task in tasks:
+        started = time.perf_counter()
+        try:
+            training = Training(Model(task.settings, auto), task.start)
+            training.model.prepare()
+        except Exception as error:
+            yield from (_failure(task.settings, None, error), Ended(task.settings.run_id))
+        else:
+            training.seconds += time.perf_counter() - started
+            begun[training] = task
+    for cohort in cohorts(list(begun)):
+        shared_error = None
+        try:
+            yield from _progress(cohort)
+        except Exception as error:
+            shared_error = error
+        for training in cohort:
+            yield from _conclude(begun[training], training, shared_error)
+
+
+def perform(tasks: Iterable[Task], auto: str = "numba") -> Iterator[Event]:
+    """A run's own errors come back as data, so that they stop no other run and are not retried.
+
+    `auto` is the engine for runs that leave the choice open.
+    """
+    together = []
+    with one_thread():
+        for task in tasks:
+            if task.parameters is not None:
+                yield from _measure(task, task.parameters)
+                yield Ended(task.settings.run_id)
+            elif task.settings.engine.replace("auto", auto) == "jax":
+                together.append(task)
+            else:
+                yield from _train([task], auto)
+        yield from _train(together, auto)

@@ -12,7 +12,8 @@ from ray.tune.search import Searcher
 from specsweep.sweep.batching import batches
 from specsweep.sweep.dispatch import Dispatcher
 from specsweep.sweep.ledger import Ledger
-from specsweep.sweep.session import connected, environment, usable_cores
+from specsweep.sweep.machine import usable_cores
+from specsweep.sweep.session import connected, environment
 from specsweep.sweep.signals import StopRequest
 from specsweep.sweep.worker import SpecsweepWorker
 
@@ -86,7 +87,9 @@ def tune_runs(ledger: Ledger, stop: StopRequest, workers: int | None, address: s
     with connected(address, local_workers, ledger.progress.say) as session:
         resources = ray.cluster_resources()
         cores = int(resources.get("CPU", 0))
-        queue = batches(ledger.open.values(), workers or max(cores, 1))
+        queue = batches(
+            ledger.open.values(), workers or max(cores, 1), int(resources.get("GPU", 0))
+        )
         if session.private:  # a request past the machine's memory would wait for ever
             most = int(resources["memory"])
             queue = [batch._replace(memory=min(batch.memory, most)) for batch in queue]

@@ -1,5 +1,6 @@
 """The Tune trainable: a reused actor that works through one batch of runs after another."""
 
+import os
 import pickle
 import socket
 import time
@@ -21,13 +22,21 @@ class SpecsweepWorker(tune.Trainable):
 
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
-        return tune.PlacementGroupFactory([{"CPU": 1, "memory": config["memory"]}])
+        return tune.PlacementGroupFactory(
+            [{"CPU": 1, "GPU": config["gpus"], "memory": config["memory"]}]
+        )
 
     def __repr__(self) -> str:
         """The actor's name in the dashboard."""
         return f"{getattr(self, 'config', {}).get('job', 'specsweep')} worker"
 
     def setup(self, config: dict[str, Any]) -> None:
+        self._has_gpu = bool(ray.get_gpu_ids())
+        # JAX reads these when it starts. It ignores OMP_NUM_THREADS, would take most of a GPU's
+        # memory at once, and would use a GPU that Ray has given to another worker.
+        os.environ.update(PJRT_NPROC="1", XLA_PYTHON_CLIENT_PREALLOCATE="false")
+        if not self._has_gpu:
+            os.environ["JAX_PLATFORMS"] = "cpu"
         self._display = RunDisplay()
         self.reset_config(config)
 
@@ -37,10 +46,16 @@ class SpecsweepWorker(tune.Trainable):
         return True
 
     def _work(self, tasks: bytes) -> Iterator[Event]:
-        self._display.begin_trial(self.trial_name)
-        for label, task in pickle.loads(tasks):
-            self._display.begin_run(label)
-            yield from perform(task)
+        labelled = pickle.loads(tasks)
+        self._display.begin(self.trial_name, {t.settings.run_id: label for label, t in labelled})
+        yield from perform((task for _, task in labelled), self._best_engine())
+
+    def _best_engine(self) -> str:
+        if not self._has_gpu:
+            return "numba"
+        from specsweep.engines.jax.batch import on_gpu
+
+        return "jax" if on_gpu() else "numba"  # JAX may be installed without CUDA
 
     def step(self) -> dict[str, Any]:
         """Work for a moment, then report. Results go by value: nodes need no shared disk."""

@@ -4,10 +4,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from specsweep import limits
+from specsweep.circuits.gates import reads_input
 from specsweep.circuits.lowering import lower
 from specsweep.circuits.reuploading import Blueprint, build_circuit
+from specsweep.circuits.spectrum import highest_frequency
 from specsweep.errors import InputError, Problem
 from specsweep.settings import Settings
+from specsweep.training.quadrature import rule_size
 
 _SAMPLED_LAYERS = 30
 
@@ -21,6 +24,8 @@ class Size(NamedTuple):
     felt_qubits: int
     rotations: float
     mixes: float
+    encodings: float
+    reach: float  # the highest frequency
 
 
 @lru_cache(maxsize=4096)
@@ -35,6 +40,8 @@ def _size(blueprint: Blueprint) -> Size:
         felt_qubits=program.n_qubits,
         rotations=growth * sum(len(stage.rotations) for stage in program.stages),
         mixes=growth * len(program.stages),
+        encodings=growth * sum(reads_input(gate.angle) for gate in circuit.rotations),
+        reach=growth * highest_frequency(circuit),
     )
 
 
@@ -46,6 +53,17 @@ def record_count(settings: Settings) -> int:
     return -(-settings.epochs // settings.eval_every) + 1
 
 
+def _nodes(s: Settings) -> int:
+    """How many points an epoch evaluates."""
+    reducible = s.n_features == 1 and s.n_batches == 1 and s.engine != "lightning"
+    return (reducible and rule_size(size(s).reach, s.n_train, s.precision)) or s.n_train
+
+
+def host_bytes(s: Settings) -> int:
+    """What a run keeps while it trains in a batch."""
+    return 100_000 + 100 * s.n_train + 32 * record_count(s) * (len(s.track_frequencies) + 2)
+
+
 def _memory_parts(s: Settings) -> dict[tuple[str, ...], float]:
     """Bytes, under the settings that decide them."""
     circuit = size(s)
@@ -53,6 +71,8 @@ def _memory_parts(s: Settings) -> dict[tuple[str, ...], float]:
     kernel = (
         0 if s.engine == "lightning" else (704 + 92 * circuit.mixes) * (1 << circuit.felt_qubits)
     )
+    if s.engine == "jax":
+        kernel = (320 * _nodes(s) + 1024 * circuit.mixes) * (1 << circuit.felt_qubits)
     states = kernel + (200 << circuit.qubits) + 3000 * circuit.gates
     tracked = len(s.track_frequencies)
     points = min(8000 * s.n_train, 10**9) + 64 * s.n_train * tracked * bool(s.dataset)
@@ -88,22 +108,42 @@ def disk_bytes(s: Settings) -> int:
     return int(18_000 + spectra_and_losses + 44 * s.n_train + 32 * size(s).parameters)
 
 
-def gradient_seconds(s: Settings, points: int) -> float:
-    """On the numba engine."""
+# The constants below are seconds on the machine of docs/performance.md.
+
+
+def gradient_seconds(s: Settings, points: int, lanes: int = 8) -> float:
+    """On the numba engine: preparing the angles, then each register of points."""
     circuit = size(s)
-    amplitudes: int = 8 * -(-points // 8) << circuit.felt_qubits
-    return 6e-6 + 4e-10 * amplitudes * (circuit.rotations + 2 * circuit.mixes)
+    amplitudes = 2.0**circuit.felt_qubits
+    out_of_cache = 1 + 0.2 * max(0, circuit.felt_qubits - 10)
+    passes = amplitudes * (1.7e-9 * circuit.rotations + 6e-9 * (circuit.mixes + 1)) * out_of_cache
+    prepare = 8e-9 * amplitudes * circuit.mixes * out_of_cache + 1e-8 * circuit.gates
+    return 4e-6 + prepare + -(-points // lanes) * (passes + 6e-8 * circuit.mixes)
 
 
 def output_seconds(s: Settings) -> float:
-    return gradient_seconds(s, s.n_train) / 3
+    return 1e-5 + gradient_seconds(s, _nodes(s)) / 3
+
+
+def _lightning_seconds(s: Settings, points: int) -> float:
+    """One gradient, with up to 13 qubits' worth of evenly spaced points side by side."""
+    circuit = size(s)
+    even = s.n_features == s.n_batches == 1 and not s.dataset
+    bits = max(0, min((points - 1).bit_length(), 13 - circuit.qubits)) * even
+    gates = circuit.gates + bits * circuit.encodings
+    return float(
+        -(-points >> bits) * (1e-3 + gates * (2e-5 + 2.5e-9 * 2 ** (circuit.qubits + bits)))
+    )
 
 
 def training_seconds(s: Settings) -> float:
-    """Good enough to tell short runs from long ones."""
-    circuit = size(s)
+    """With the check on lightning.qubit, and writing the tables."""
     if s.engine == "lightning":
-        epoch = circuit.gates * (1e-4 + 5e-9 * (s.n_train << circuit.qubits))
+        epoch, start = _lightning_seconds(s, s.n_train), 0.0
+    elif s.engine == "jax":
+        epoch, start = 10 * gradient_seconds(s, _nodes(s)), 2.0
     else:
-        epoch = gradient_seconds(s, s.n_train)
-    return 0.02 + 1e-4 * circuit.gates + (s.epochs + 2) * epoch
+        lanes, start = 8 if s.precision == "float64" else 16, 0.0
+        epoch = s.n_batches * gradient_seconds(s, -(-_nodes(s) // s.n_batches), lanes)
+    recording = record_count(s) * (epoch / 3 + 3e-7 * len(s.track_frequencies))
+    return start + 0.008 + 3 * _lightning_seconds(s, 1) + (s.epochs + 1) * epoch + recording

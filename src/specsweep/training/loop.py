@@ -1,7 +1,8 @@
-"""The training loop: descent on the mean squared error, recording as it goes."""
+"""The training loop: it decides when to record, keeps the records, and pauses for checkpoints."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -10,8 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 from specsweep.arrays import Floats
 from specsweep.errors import RunError
+from specsweep.training.descent import Batched, Descent, Stepwise, Stretch, can_batch
 from specsweep.training.model import Model
-from specsweep.training.optimisers import OPTIMISERS
 from specsweep.training.state import Checkpoint, History, State
 
 _STRETCH_SECONDS = 0.2
@@ -37,102 +38,94 @@ class Finished(NamedTuple):
 
 
 class Training:
-    """A run in progress. Call `advance` until `done`; the numbers do not depend on the pauses."""
+    """One run's state and records. `error` is set, not raised, so that its cohort can go on."""
 
     def __init__(self, model: Model, start: Checkpoint | None = None) -> None:
-        self.model, self._settings = model, model.settings
-        self._update = model.simulator.compile(OPTIMISERS[self._settings.optimizer])
-        self._derivative = model.train_rule.loss_derivative()
-        self._stretch = 1
+        self.model = model
+        self.error: RunError | None = None
         if start is None:
             parameters = model.initial_parameters()
             self.state = State(0, parameters, *np.zeros((2, len(parameters))))
-            self._parts, self.seconds, self._recorded = [], 0.0, -1
+            self._parts, self.seconds, self.recorded = [], 0.0, -1
         else:
             self.state, self.seconds = start.state, start.seconds
-            self._parts = [start.history.on_schedule(self._settings.eval_every)]
-            self._recorded = int(self._parts[0].epochs[-1])
-
-    @property
-    def done(self) -> bool:
-        return self._recorded == self._settings.epochs
+            self._parts = [start.history.on_schedule(model.settings.eval_every)]
+            self.recorded = int(self._parts[0].epochs[-1])
 
     @property
     def train_loss(self) -> float:
         return float(self._parts[-1].train_loss[-1])
 
-    def advance(self) -> None:
-        """Train for a fraction of a second, or for one epoch if that takes longer."""
-        started = time.perf_counter()
-        self._descend(min(self.state.epoch + self._stretch, self._settings.epochs))
-        elapsed = time.perf_counter() - started
-        self.seconds += elapsed
-        most = _STRETCH_OUTPUTS * self._settings.eval_every // len(self.model.train_rule.nodes)
-        self._stretch = max(1, min(int(self._stretch * _STRETCH_SECONDS / elapsed), most))
-
-    def _batches(self, epoch: int) -> Iterator[tuple[Floats, Floats, Floats]]:
-        """One pass over the shuffled points, with the derivative of each batch's mean loss."""
-        (x, y), size = self.model.data.train, self._settings.batch_size or 1
-        order = self._settings.stream("batches", epoch).permutation(len(y))
-        x, y = x[order], y[order]
-        for start in range(0, len(y), size):
-            targets = y[start : start + size]
-            slope = np.full(len(targets), 2 / len(targets))
-            yield x[start : start + size], slope, -slope * targets
-
-    def _descend(self, stop: int) -> None:
-        model, settings = self.model, self._settings
-        simulator, nodes = model.simulator, model.train_rule.nodes
-        update, every, n_batches = self._update, settings.eval_every, settings.n_batches
-        options, whole = (settings.learning_rate, settings.momentum), [(nodes, *self._derivative)]
-        start, parameters, first, second = self.state
-        records = []
-        for epoch in range(start, stop):
-            before = parameters
-            batches = whole if n_batches == 1 else self._batches(epoch)
-            for step, batch in enumerate(batches, epoch * n_batches + 1):
-                outputs, gradient = simulator.gradient(parameters, *batch)
-                parameters, first, second = update(
-                    parameters, first, second, gradient, step, *options
-                )
-            if epoch % every == 0 and epoch > self._recorded:
-                records.append(self._observe(epoch, before, outputs if n_batches == 1 else None))
-        if stop == settings.epochs:
-            records.append(self._observe(stop, parameters))
-        self.state = State(stop, parameters, first, second)
-        if records:
-            self._record(*map(np.array, zip(*records, strict=True)))
-
-    def _observe(
-        self, epoch: int, parameters: Floats, train: Floats | None = None
-    ) -> tuple[Any, ...]:
-        simulator, test_rule = self.model.simulator, self.model.test_rule
-        if train is None:
-            train = simulator.outputs(parameters, self.model.train_rule.nodes)
-        return epoch, train, simulator.outputs(parameters, test_rule.nodes) if test_rule else 0
-
-    def _record(self, epochs: Any, train: Floats, test: Floats) -> None:
-        model = self.model
+    def accept(self, stretch: Stretch, watched: Sequence[int]) -> None:
+        model, epochs, self.state = self.model, np.array(watched), stretch.state
+        if not watched:
+            return
         with np.errstate(all="ignore"):
-            train_loss = model.train_rule.loss(train)
-            test_loss = (
-                model.test_rule.loss(test) if model.test_rule else np.full(len(test), np.nan)
-            )
-        if not (finite := np.isfinite(train_loss)).all():
-            raise RunError(
+            train = model.train_rule.loss(stretch.train)
+            test = model.test_rule.loss(stretch.test) if model.test_rule else train * np.nan
+            self._parts.append(History(epochs, model.spectrum(stretch.train), train, test))
+        self.recorded = watched[-1]
+        if not (self.error or (finite := np.isfinite(train)).all()):
+            self.error = RunError(
                 f"the loss is not finite at epoch {epochs[~finite][0]}; "
                 "check learning_rate, amplitudes and the size of the angles"
             )
-        self._parts.append(History(epochs, model.spectrum(train), train_loss, test_loss))
-        self._recorded = int(epochs[-1])
 
     def checkpoint(self) -> Checkpoint:
         self._parts = [History.joined(self._parts)]
         return Checkpoint(self.state, self._parts[0], self.seconds)
 
     def finish(self) -> Finished:
-        simulator, data = self.model.simulator, self.model.data
+        if self.error:
+            raise self.error
+        simulator, data, parameters = self.model.simulator, self.model.data, self.state.parameters
         train, test = (
-            simulator.outputs(self.state.parameters, s.x) for s in (data.train, data.test)
+            simulator.outputs(parameters, sample.x) for sample in (data.train, data.test)
         )
         return Finished(self.model, self.checkpoint(), train, test)
+
+
+def advance(cohort: Sequence[Training]) -> Iterator[None]:
+    """Train runs in step to their end, pausing several times a second before it.
+
+    The numbers do not depend on where the pauses fall.
+    """
+    leader, models = cohort[0], [training.model for training in cohort]
+    epochs, every = leader.model.settings.epochs, leader.model.settings.eval_every
+    started, length = time.perf_counter(), 1
+    descent: Descent = Batched(models) if can_batch(models[0]) else Stepwise(models[0])
+    longest = max(1, _STRETCH_OUTPUTS // len(leader.model.train_rule.nodes) // len(cohort)) * every
+    while True:
+        stop = min(leader.state.epoch + length, epochs)
+        due = (leader.recorded // every + 1) * every
+        watched = [*range(due, stop, every), *[stop] * (stop == epochs)]
+        stretches = descent.advance([training.state for training in cohort], stop, watched)
+        for training, stretch in zip(cohort, stretches, strict=True):
+            training.accept(stretch, watched)
+        elapsed = time.perf_counter() - started
+        for training in cohort:
+            training.seconds += elapsed / len(cohort)
+        if stop == epochs or all(training.error for training in cohort):
+            return
+        length = max(1, min(int(length * _STRETCH_SECONDS / elapsed), longest))
+        yield
+        started = time.perf_counter()
+
+
+def cohorts(trainings: Sequence[Training]) -> Iterator[list[Training]]:
+    """Runs of one circuit shape and schedule go together, as far as the device's memory allows."""
+    groups: defaultdict[tuple[int, Hashable], list[Training]] = defaultdict(list)
+    for training in trainings:
+        settings = training.model.settings
+        most, shape = Batched.key(training.model) if can_batch(training.model) else (1, None)
+        schedule = settings.epochs, settings.eval_every, training.state.epoch, training.recorded
+        groups[most, (shape, schedule)].append(training)
+    for (most, _), group in groups.items():
+        yield from (group[start : start + most] for start in range(0, len(group), most))
+
+
+def train_alone(model: Model) -> Finished:
+    training = Training(model)
+    for _ in advance([training]):
+        pass
+    return training.finish()

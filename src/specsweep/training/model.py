@@ -21,11 +21,11 @@ def with_output(simulator: engines.Simulator, settings: Settings) -> engines.Sim
 class Model:
     """Parameters are the angles, then any trainable scales, then any output scale and bias."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, auto: str = "numba") -> None:
         self.settings = settings
         self.circuit = settings.build_circuit()
         self.data = Data.of(settings)
-        self.engine = engines.resolve_engine(settings.engine)
+        self.engine = auto if settings.engine == "auto" else settings.engine
         self._scales = initial_scales(settings.blueprint)
         self.n_angles = self.circuit.n_parameters - len(self._scales)
 
@@ -35,9 +35,12 @@ class Model:
         return cls(settings.replace(engine="numba", precision="float64"))
 
     @cached_property
+    def plain_simulator(self) -> engines.Simulator:
+        return engines.simulator(self.circuit, self.engine, self.settings.precision)
+
+    @cached_property
     def simulator(self) -> engines.Simulator:
-        plain = engines.simulator(self.circuit, self.engine, self.settings.precision)
-        return with_output(plain, self.settings)
+        return with_output(self.plain_simulator, self.settings)
 
     def _rule(self, sample: Sample) -> Quadrature:
         if self.engine == "lightning":  # the reference takes no shortcuts
@@ -51,6 +54,14 @@ class Model:
     @cached_property
     def test_rule(self) -> Quadrature | None:
         return self._rule(self.data.test) if len(self.data.test.y) else None
+
+    @cached_property
+    def test_nodes(self) -> Floats:
+        return self.test_rule.nodes if self.test_rule else self.data.test.x
+
+    def prepare(self) -> None:
+        """Build now what training needs, so that an error in it belongs to this run alone."""
+        _ = self.simulator, self.test_nodes, self._spectrum
 
     def with_angles(self, angles: Floats) -> Floats:
         """Rows of angles completed by the fixed starting values of the other parameters."""

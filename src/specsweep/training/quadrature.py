@@ -57,15 +57,21 @@ def _gauss_rule(points: bytes, count: int) -> tuple[Floats, Floats, Floats]:
     return nodes + middle, vectors[0], vectors.T @ lanczos
 
 
-def node_count(circuit: Circuit, x: Floats, precision: str) -> int | None:
-    """The size of the rule for these points, or None where it would not pay."""
-    if x.shape[1] > 1 or not np.isfinite(highest := highest_frequency(circuit)):
+@lru_cache(maxsize=4096)
+def rule_size(width: float, points: int, precision: str) -> int | None:
+    """The nodes for ν · length = `width` over distinct points, or None where they would not pay."""
+    if not np.isfinite(width):
         return None
-    needed = nodes_needed(highest * float(np.ptp(x)) / 2, _TOLERANCE[precision])
-    count = 8 * np.ceil(needed / 8)  # a register's spare lanes cost nothing
-    entries = count * len(x)
-    affordable = entries <= _MOST_ENTRIES and entries * count <= _MOST_WORK
-    return int(count) if affordable and count <= 0.9 * len(np.unique(x)) else None
+    count = 8 * np.ceil(nodes_needed(width / 2, _TOLERANCE[precision]) / 8)  # whole registers
+    affordable = count * points <= _MOST_ENTRIES and count**2 * points <= _MOST_WORK
+    return int(count) if affordable and count <= 0.9 * points else None
+
+
+def node_count(circuit: Circuit, x: Floats, precision: str) -> int | None:
+    if x.shape[1] > 1:
+        return None
+    count = rule_size(highest_frequency(circuit) * float(np.ptp(x)), len(x), precision)
+    return count if count and count <= 0.9 * len(np.unique(x)) else None
 
 
 @dataclass(frozen=True)

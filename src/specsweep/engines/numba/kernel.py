@@ -28,7 +28,7 @@ from specsweep.engines.numba.simd import (
 
 # Leaving cosines out makes states grow; they are scaled back before float32 could overflow.
 _SMALLEST_SCALE = 1e-8
-_COS, _SIN, _OUTPUT, _WEIGHT, _FIRST_INPUT = range(5)
+_OUTPUT, _WEIGHT, _FIRST_INPUT = range(3)
 
 
 class Scratch(NamedTuple):
@@ -39,7 +39,9 @@ class Scratch(NamedTuple):
     cos: Rows
     sin: Rows  # a rotation's tangent replaces its sine
     scales: Floats  # for each pass: the factor applied after it, and the one its derivative needs
-    angles: Floats  # one a lane
+    angles: Floats  # of each input term, at each point of the tile
+    term_cos: Rows
+    term_sin: Rows
     cosine_floor: float
 
     @classmethod
@@ -55,7 +57,9 @@ class Scratch(NamedTuple):
             cos=np.zeros(packed.first_slope, precision),
             sin=np.zeros(packed.first_slope, precision),
             scales=np.zeros((len(packed.passes), 2)),
-            angles=np.zeros(tile.shape[1]),
+            angles=np.zeros(len(packed.term_masks) * tile.shape[1]),
+            term_cos=aligned_rows(len(packed.term_masks), precision).ravel(),
+            term_sin=aligned_rows(len(packed.term_masks), precision).ravel(),
             cosine_floor=float(np.finfo(precision).eps) / 8,
         )
 
@@ -101,22 +105,28 @@ def _prepare(packed: Packed, scratch: Scratch, parameters: Floats) -> None:
 
 
 @routine
-def _tabulate(packed: Packed, scratch: Scratch, pattern: int, points: Floats, start: int) -> int:
-    """Fill the table with a pattern's phases at this tile's points, and return its size."""
-    work, tile, angles = scratch.work, scratch.tile, scratch.angles
-    table, n_features = 4 * _compiled_stride(packed.permutations.shape[1]), points.shape[1]
-    put(work, table, 0, (splat(work, 1.0), splat(work, 0.0)))
-    size = 1
-    for term in range(packed.patterns[pattern, 0], packed.patterns[pattern, 1]):
-        for lane in range(len(angles)):  # in float64 always, since angles can be large
-            angles[lane] = 0.0
+def _input_angles(packed: Packed, scratch: Scratch, points: Floats, start: int, count: int) -> None:
+    """In float64 always, since these angles can be large."""
+    angles, lanes, n_features = scratch.angles, scratch.tile.shape[1], points.shape[1]
+    for at in range(len(angles)):
+        angles[at] = 0.0
+    for term in range(len(packed.term_masks)):
         for feature in range(n_features):
             slope = scratch.slots[packed.first_slope + term * n_features + feature]
-            for lane in range(min(len(angles), len(points) - start)):
-                angles[lane] += slope * points[np.uintp(start + lane), np.uintp(feature)]
-        cos_sin(angles, tile[_COS], tile[_SIN], len(angles))
-        mask = packed.term_masks[term]
-        size = passes.extend_phases(work, table, size, mask, load(tile, _COS), load(tile, _SIN))
+            for lane in range(count):
+                x = points[np.uintp(start + lane), np.uintp(feature)]
+                angles[np.uintp(term * lanes + lane)] += slope * x
+    cos_sin(angles, scratch.term_cos, scratch.term_sin, len(angles))
+
+
+@routine
+def _tabulate(packed: Packed, scratch: Scratch, pattern: int) -> int:
+    """Fill the table with a pattern's phases at this tile's points, and return its size."""
+    work, table, size = scratch.work, 4 * _compiled_stride(packed.permutations.shape[1]), 1
+    put(work, table, 0, (splat(work, 1.0), splat(work, 0.0)))
+    for term in range(packed.patterns[pattern, 0], packed.patterns[pattern, 1]):
+        cos, sin = load(scratch.term_cos, term), load(scratch.term_sin, term)
+        size = passes.extend_phases(work, table, size, packed.term_masks[term], cos, sin)
     return size
 
 
@@ -133,20 +143,21 @@ def _add_total(scratch: Scratch, slot: int, amount: Vector) -> None:
 
 
 @routine
-def _forward(packed: Packed, scratch: Scratch, points: Floats, start: int) -> tuple[int, int, int]:
+def _forward(packed: Packed, scratch: Scratch) -> tuple[int, int, int]:
     """Run one tile. Returns where ψ ends up, and the pattern in the table with its size."""
     work, dim = scratch.work, packed.permutations.shape[1]
     stride = _compiled_stride(dim)
     psi, tabulated, size = 0, -1, 1
     passes.fill(work, psi, 2 * dim, 0.0)
     store(work, psi, splat(work, 1.0))
-    for index in range(len(packed.passes)):
+    for step in range(len(packed.steps)):
+        index, first, count = packed.steps[step, 0], packed.steps[step, 1], packed.steps[step, 2]
         kind, slot = packed.passes[index, 0], packed.passes[index, 1]
         a, b = packed.passes[index, 2], packed.passes[index, 3]
         if kind == MIX:
             reads_input = packed.patterns[b, 1] > packed.patterns[b, 0]
             if reads_input and b != tabulated:
-                tabulated, size = b, _tabulate(packed, scratch, b, points, start)
+                tabulated, size = b, _tabulate(packed, scratch, b)
             sources, used = packed.permutations[a], size if reads_input else 1
             moved = psi if a == NO_CNOTS else stride - psi
             for i in range(dim):
@@ -154,13 +165,13 @@ def _forward(packed: Packed, scratch: Scratch, points: Floats, start: int) -> tu
                 put(work, moved, i, times(get(work, psi, int(sources[i])), phase))
             psi = moved
             continue
-        t = splat(work, scratch.sin[slot])
+        t, block = splat(work, scratch.sin[slot]), psi + 2 * first
         if kind == ROTATE_TWO:
-            passes.rotate_two(work, psi, dim, a, b, t, splat(work, scratch.sin[slot + 1]))
+            passes.rotate_two(work, block, count, a, b, t, splat(work, scratch.sin[slot + 1]))
         else:
-            passes.rotate_one(work, psi, dim, a, t)
+            passes.rotate_one(work, block, count, a, t)
         if scratch.scales[index, 0] != 1.0:
-            passes.rescale(work, psi, dim, splat(work, scratch.scales[index, 0]))
+            passes.rescale(work, block, count, splat(work, scratch.scales[index, 0]))
     return psi, tabulated, size
 
 
@@ -196,21 +207,20 @@ def _slope_derivatives(packed: Packed, scratch: Scratch, pattern: int, psi: int)
 
 
 @routine
-def _backward(
-    packed: Packed, scratch: Scratch, points: Floats, start: int, end: tuple[int, int, int]
-) -> None:
+def _backward(packed: Packed, scratch: Scratch, end: tuple[int, int, int]) -> None:
     """Undo every pass on ψ and λ from where `_forward` ended, adding up the derivatives."""
     work, dim = scratch.work, packed.permutations.shape[1]
     stride = _compiled_stride(dim)
     psi, tabulated, size = end
-    for index in range(len(packed.passes) - 1, -1, -1):
+    for step in range(len(packed.steps) - 1, -1, -1):
+        index, first, count = packed.steps[step, 0], packed.steps[step, 1], packed.steps[step, 2]
         kind, slot = packed.passes[index, 0], packed.passes[index, 1]
         a, b = packed.passes[index, 2], packed.passes[index, 3]
         adjoint = psi + 2 * stride
         if kind == MIX:
             reads_input = packed.patterns[b, 1] > packed.patterns[b, 0]
             if reads_input and b != tabulated:
-                tabulated, size = b, _tabulate(packed, scratch, b, points, start)
+                tabulated, size = b, _tabulate(packed, scratch, b)
             if packed.patterns[b, 2]:
                 _slope_derivatives(packed, scratch, b, psi)
             sources, used = packed.permutations[a], size if reads_input else 1
@@ -223,17 +233,20 @@ def _backward(
                 put(work, moved + 2 * stride, source, over(dual, phase))
             psi = moved
             continue
+        block, dual_block = psi + 2 * first, adjoint + 2 * first
         if scratch.scales[index, 0] != 1.0:
-            passes.rescale(work, psi, dim, splat(work, scratch.scales[index, 0]))
-            passes.rescale(work, adjoint, dim, splat(work, scratch.scales[index, 0]))
+            passes.rescale(work, block, count, splat(work, scratch.scales[index, 0]))
+            passes.rescale(work, dual_block, count, splat(work, scratch.scales[index, 0]))
         t, unscale = splat(work, -scratch.sin[slot]), splat(work, scratch.scales[index, 1])
         if kind == ROTATE_TWO:
             t_high = splat(work, -scratch.sin[slot + 1])
-            by_low, by_high = passes.undo_two(work, psi, adjoint, dim, a, b, t, t_high)
+            by_low, by_high = passes.undo_two(work, block, dual_block, count, a, b, t, t_high)
             _add_total(scratch, slot, by_low * unscale)
             _add_total(scratch, slot + 1, by_high * unscale)
         else:
-            _add_total(scratch, slot, passes.undo_one(work, psi, adjoint, dim, a, t) * unscale)
+            _add_total(
+                scratch, slot, passes.undo_one(work, block, dual_block, count, a, t) * unscale
+            )
 
 
 @routine
@@ -267,7 +280,8 @@ def evaluate(
     _prepare(packed, scratch, parameters)
     for start in range(0, len(points), lanes):
         count = min(lanes, len(points) - start)
-        end = _forward(packed, scratch, points, start)
+        _input_angles(packed, scratch, points, start, count)
+        end = _forward(packed, scratch)
         adjoint = end[0] + 2 * _compiled_stride(dim)
         store(tile, _OUTPUT, _measure(packed, work, end[0], adjoint))
         for lane in range(count):
@@ -280,6 +294,6 @@ def evaluate(
                 for feature in range(points.shape[1]):
                     tile[_FIRST_INPUT + feature, lane] = points[j, feature]
             passes.rescale(work, adjoint, dim, load(tile, _WEIGHT))
-            _backward(packed, scratch, points, start, end)
+            _backward(packed, scratch, end)
     if len(gradient):
         _collect(packed, scratch, gradient)

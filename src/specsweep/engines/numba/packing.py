@@ -8,6 +8,7 @@ A mix is the part of a stage after its rotations. Its input phases exp(i Σ slop
 form a pattern, and mixes with the same pattern share one table of it.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +16,19 @@ from numpy.typing import NDArray
 
 from specsweep.arrays import Complexes, Floats, Integers
 from specsweep.circuits.angles import AngleTable
-from specsweep.circuits.gates import ABSENT, Angle, is_trainable, scaled
-from specsweep.circuits.lowering import Program, Stage
+from specsweep.circuits.gates import Angle, is_trainable, scaled
+from specsweep.circuits.lowering import Phases, Program
 
 ROTATE_ONE, ROTATE_TWO, MIX = range(3)
 NO_CNOTS = 0
+_CACHED_AMPLITUDES = 128  # ψ and λ of this length stay in the first-level cache
 
 
 class Packed(NamedTuple):
     # Rows of (ROTATE_ONE, slot, bit, 0), (ROTATE_TWO, slot, low bit, high bit)
     # or (MIX, slot, permutation, pattern).
     passes: Integers
+    steps: Integers  # rows of (pass, first amplitude, count), in the order of work
     permutations: NDArray[np.uint32]
     patterns: Integers  # rows of (first term, last term, whether its slopes are trained)
     term_masks: Integers  # term t has its slope for feature f in slope slot t · features + f
@@ -37,36 +40,47 @@ class Packed(NamedTuple):
     first_slope: int
 
 
-def _input_terms(stage: Stage) -> tuple[tuple[int, Angle], ...]:
-    terms = (
-        (mask, tuple(term for term in angle if term.feature != ABSENT))
-        for mask, angle in sorted(stage.phases.items())
-    )
-    return tuple((mask, angle) for mask, angle in terms if angle)
+def _blocked(reaches: dict[int, int], first: int, count: int) -> Iterator[tuple[int, int, int]]:
+    """Steps for passes that each work within runs of `reaches[pass]` amplitudes.
+
+    A quarter of the state goes through all the passes that fit in it before the next quarter
+    does, and so on down, so that each level of cache is used whatever its size.
+    """
+    quarter = count // 4 if count > _CACHED_AMPLITUDES else 0
+    if inner := {index: reach for index, reach in reaches.items() if reach <= quarter}:
+        for start in range(first, first + count, quarter):
+            yield from _blocked(inner, start, quarter)
+    yield from ((index, first, count) for index in reaches if index not in inner)
 
 
 def pack(program: Program, n_features: int) -> Packed:
     passes: list[tuple[int, int, int, int]] = []
+    steps: list[tuple[int, int, int]] = []
     slots: list[tuple[int, Angle]] = []
     permutations: dict[tuple[tuple[int, int], ...], int] = {(): NO_CNOTS}
-    patterns: dict[tuple[tuple[int, Angle], ...], int] = {}
-    rotation = 0
+    patterns: dict[Phases, int] = {}
+    rotation, dim = 0, 1 << program.n_qubits
     first_phase = phase = sum(len(stage.rotations) for stage in program.stages)
     for stage in program.stages:
-        qubits = sorted(stage.rotations)
+        qubits, reaches = sorted(stage.rotations), {}
         for start in range(0, len(qubits), 2):
             low, *high = (1 << qubit for qubit in qubits[start : start + 2])
+            reaches[len(passes)] = 2 * max([low, *high])
             passes.append((ROTATE_TWO if high else ROTATE_ONE, rotation + start, low, sum(high)))
+        if steps:
+            steps += _blocked(reaches, 0, dim)
+        else:  # from |0…0⟩, all amplitudes beyond a pass's reach are still zero
+            steps += [(index, 0, reach) for index, reach in reaches.items()]
         slots += [(rotation + i, scaled(stage.rotations[q], 0.5)) for i, q in enumerate(qubits)]
         rotation += len(qubits)
         if stage.cnots or stage.phases:
             permutation = permutations.setdefault(tuple(stage.cnots), len(permutations))
-            pattern = patterns.setdefault(_input_terms(stage), len(patterns))
-            passes.append((MIX, phase, permutation, pattern))
-            for mask, angle in stage.phases.items():
-                fixed = tuple(term for term in angle if term.feature == ABSENT)
-                slots.append((phase + mask, scaled(fixed, -0.5)))
-            phase += 1 << program.n_qubits
+            steps.append((len(passes), 0, dim))
+            passes.append(
+                (MIX, phase, permutation, patterns.setdefault(stage.input_phases, len(patterns)))
+            )
+            slots += [(phase + mask, scaled(angle, -0.5)) for mask, angle in stage.fixed_phases]
+            phase += dim
 
     masks: list[int] = []
     ranges = []
@@ -81,6 +95,7 @@ def pack(program: Program, n_features: int) -> Packed:
     table = AngleTable.of(slots)
     return Packed(
         passes=np.array(passes, int).reshape(-1, 4),
+        steps=np.array(steps, int).reshape(-1, 3),
         permutations=np.array([program.sources(cnots) for cnots in permutations], np.uint32),
         patterns=np.array(ranges, int).reshape(-1, 3),
         term_masks=np.array(masks, int),

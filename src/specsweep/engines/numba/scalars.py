@@ -39,8 +39,14 @@ def walsh_transform(values: Floats, first: int, last: int, dim: int) -> None:
     """
     bit = 1
     while bit < dim:
-        for k in range((last - first) >> 1):
-            i = np.uintp(first + k + (k & -bit))  # unsigned indices skip the wraparound test
-            j = i + np.uintp(bit)
-            values[i], values[j] = values[i] + values[j], values[i] - values[j]
+        if bit < 16:  # too short a stretch to vectorise, so one flat loop is quicker
+            for k in range((last - first) >> 1):
+                at = np.uintp(first + k + (k & -bit))  # unsigned indices skip the wraparound test
+                to = at + np.uintp(bit)
+                values[at], values[to] = values[at] + values[to], values[at] - values[to]
+        else:
+            for start in range(first, last, 2 * bit):
+                low, high = values[start : start + bit], values[start + bit : start + 2 * bit]
+                for i in range(bit):
+                    low[i], high[i] = low[i] + high[i], low[i] - high[i]
         bit <<= 1

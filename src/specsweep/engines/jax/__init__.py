@@ -1,0 +1,47 @@
+"""The JAX engine, for GPUs. It needs only NumPy and JAX, and leaves JAX's settings alone."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from specsweep.arrays import Floats
+from specsweep.circuits.gates import Circuit
+from specsweep.engines import Function
+from specsweep.engines.jax.kernel import Kernel
+from specsweep.engines.jax.tables import Form, Tables, tabulate
+
+
+@partial(jax.jit, static_argnums=0)
+def _evaluate(form: Form, tables: Tables, parameters: Any, x: Any, *weights: Any) -> Any:
+    kernel = Kernel(tables, form, x.shape[1])
+    method = kernel.gradient if weights else kernel.outputs
+    return method(parameters, kernel.prepare(x), *weights)
+
+
+def _padded(rows: Floats) -> Floats:
+    """To one of a few lengths, since each length is compiled anew."""
+    grain = max(8, (1 << len(rows).bit_length()) // 8)
+    return np.pad(rows, [(0, -len(rows) % grain if len(rows) else grain), (0, 0)][: rows.ndim])
+
+
+class Simulator:
+    def __init__(self, circuit: Circuit, precision: str) -> None:
+        self.tables, self.form = tabulate(circuit, precision)
+
+    def _call(self, parameters: Floats, *by_point: Floats) -> Any:
+        with jax.enable_x64():
+            return _evaluate(self.form, self.tables, parameters, *map(_padded, by_point))
+
+    def outputs(self, parameters: Floats, points: Floats) -> Floats:
+        return np.array(self._call(parameters, points))[: len(points)]
+
+    def gradient(
+        self, parameters: Floats, points: Floats, slope: Floats, offset: Floats
+    ) -> tuple[Floats, Floats]:
+        outputs, gradient = map(np.array, self._call(parameters, points, slope, offset))
+        return outputs[: len(points)], gradient
+
+    def compile(self, function: Function) -> Function:
+        return function
