@@ -143,7 +143,7 @@ def power_ratio(e: Evidence) -> pl.DataFrame:
 CLAIMS = [
     Claim(
         "Theorem 1's bound holds",
-        "least log10(bound / gradient), periodic reading",
+        "least log10(bound / gradient), periodic reading (interval: range over seeds)",
         lambda e: tightest(e.margins()),
         above=0,
     ),
@@ -222,7 +222,7 @@ CLAIMS = [
         below=1,
     ),
     Claim(
-        "Large sigma slows learning",
+        "Large sigma slows the learning of high frequencies",
         "time at frequency 7, sigma 10 over 0.01",
         lambda e: slower(e, "init_std", 10, 0.01),
         above=1.1,

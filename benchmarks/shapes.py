@@ -8,6 +8,8 @@ COMPILED = ("qml_essentials", "tensorcircuit")
 _WITH_TORCH = (*COMPILED, "pennylane_torch")
 _ALL = (*_WITH_TORCH, "pennylane_lightning")
 _TINY_STEP = 2e-4
+IRREGULAR = "irregular.csv"
+"""500 random points, which the benchmark writes in its working folder."""
 
 
 class Shape(NamedTuple):
@@ -42,6 +44,12 @@ SHAPES = (
     Shape("8_qubits", _size(8, 6, 200, entanglement="ring", input_scale="2pi")),
     Shape("12_qubits", _size(12, 3, 64, entanglement="ring")),
     Shape("16_qubits", _size(16, 2, 16, entanglement="ring")),
+    Shape("controlled", _size(4, 6, 200, ansatz="sim19", input_scale="2pi", encoding="linear")),
+    Shape("all_controlled", _size(4, 3, 200, ansatz="sim6", input_scale="2pi", encoding="binary")),
+    Shape("trainable_scales", _size(4, 10, 200, trainable_scales=True)),
+    Shape("irregular", {"n_qubits": 4, "n_layers": 10, "encoding": "linear", "dataset": IRREGULAR}),
     Shape("float32", {"precision": "float32"}),
     Shape("lightning", {"engine": "lightning"}, 80, ("pennylane_lightning",)),
+    Shape("jax", {"engine": "jax"}, 3),
+    Shape("jax_deep", {"engine": "jax", "n_layers": 100}, 3, ("tensorcircuit",)),
 )

@@ -4,6 +4,7 @@ Exits with 1 if a script fails or a peer's numbers differ. A missed target only 
 """
 
 import argparse
+import contextlib
 import json
 import os
 import subprocess
@@ -11,9 +12,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from peers import launch
 from peers.comparison import Row, markdown
-from shapes import SHAPES, Shape
+from shapes import IRREGULAR, SHAPES, Shape
 
 from specsweep import Settings
 from specsweep.training.model import Model
@@ -60,12 +62,12 @@ def read_options() -> argparse.Namespace:
     return options
 
 
-def problem(settings: Settings) -> str:
+def problem(shape: Shape, settings: Settings) -> str:
     """The run in terms that need no specsweep to read; peers/harness.py describes them."""
     model = Model(settings)
     return json.dumps(
         {
-            "settings": settings.to_json(),
+            "settings": shape.settings,
             "precision": settings.precision,
             "n_qubits": model.circuit.n_qubits,
             "gates": [gate._asdict() for gate in model.circuit.gates],
@@ -79,7 +81,7 @@ def problem(settings: Settings) -> str:
 
 def compare(shape: Shape, pythons: dict[str, Path], limit: float, scratch: Path) -> Row:
     settings, path = Settings(**shape.settings), scratch / "problem.json"
-    path.write_text(problem(settings))
+    path.write_text(problem(shape, settings))
     outcomes = {"specsweep": launch.measure("specsweep", Path(sys.executable), path, None)}
     for name in shape.peers:
         outcomes[name] = launch.measure(name, pythons[name], path, limit)
@@ -109,7 +111,9 @@ def main() -> None:
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"cannot install a peer: {error}\ncheck --peer-python, or choose other --peers")
     launch.hold_to_one_core()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        x = np.random.default_rng(0).random(500)
+        np.savetxt(IRREGULAR, np.c_[x, np.sin(20 * x)], delimiter=",", header="x,y", comments="")
         rows = [compare(shape, pythons, options.limit, Path(scratch)) for shape in shapes]
     print(tables := markdown(rows))
     if faults := [fault for row in rows for fault in row.faults]:

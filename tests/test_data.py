@@ -62,6 +62,10 @@ def test_parquet_and_dates(cli):
         ("x,y\n" + "1,2\n2,2\n" * 3, "column y needs values that vary"),
         ("x,y\n1,2\n", "4 to 1,000,000 rows"),
         ("", "empty"),
+        (CLEAN.replace(",4.0,a", ',4.0,"a', 1), "check its quotes"),
+        ("x;y\n1;950\n2;1.200\n3;1.450\n4;870\n", "decimals or thousands"),
+        ("x,y,\n" + "1,1,5,\n2,2,25,\n" * 2, "more cells"),
+        (CLEAN.replace("1991.0,4.0", "1991.0,2020-03-01"), "a date in row 4"),
     ],
 )
 def test_bad_files_are_refused_with_the_cause(cli, text, cause):
@@ -116,6 +120,16 @@ def test_irregular_points_give_the_true_coefficients_and_the_strongest_frequenci
     np.testing.assert_allclose(
         last["model_re", "model_im"], np.c_[fitted.real, fitted.imag], atol=1e-12
     )
+
+
+@pytest.mark.parametrize(
+    ("x", "period"),
+    [(np.arange(200), 200 / 3.4), (np.append(np.arange(30), 365 + np.arange(30)), 7)],
+)
+def test_one_tone_is_one_frequency_between_whole_cycles_and_across_gaps(cli, x, period):
+    settings = saved(pl.DataFrame({"x": x, "y": np.sin(2 * np.pi * x / period)}).write_csv())
+    (found,) = settings.target_frequencies
+    assert Data.of(settings).scaling.x_scale[0] / found == pytest.approx(period, rel=1e-3)
 
 
 @pytest.mark.parametrize("tracked", [[4, 4.01], [3, 29], [16], [32], list(range(1, 15))])

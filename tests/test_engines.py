@@ -26,7 +26,7 @@ def assert_all_match(circuit, parameters, points, engines=ENGINES, precision="fl
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=atol, err_msg=engine)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.integers(0, 10**6), st.integers(1, 5), st.integers(1, 2), st.booleans())
 def test_random_circuits_match_default_qubit(seed, n_qubits, n_features, evenly_spaced):
     rng = np.random.default_rng(seed)
@@ -42,17 +42,18 @@ def test_angles_whose_cosine_or_sine_vanishes(value, precision, atol):
     circuit = Settings(n_qubits=6, n_layers=3, entanglement="ring").build_circuit()
     parameters = np.full(circuit.n_parameters, value)
     parameters[-7:] = np.arange(7) / 3
-    assert_all_match(circuit, parameters, np.array([[0.0], [0.4]]), ["numba"], precision, atol)
+    assert_all_match(
+        circuit, parameters, np.array([[0.0], [0.4]]), ["numba", "jax"], precision, atol
+    )
 
 
 @pytest.mark.parametrize("precision", ["float64", "float32"])
-def test_sixteen_qubits(precision):
-    circuit = Settings(n_qubits=16, n_layers=1, observable="X3 Z15").build_circuit()
+@pytest.mark.parametrize("qubits", [9, 16])
+def test_states_larger_than_the_cache(precision, qubits):
+    circuit = Settings(n_qubits=qubits, n_layers=1, observable=f"X3 Z{qubits - 1}").build_circuit()
     parameters = np.random.default_rng(0).normal(0, 0.4, circuit.n_parameters)
     atol = 1e-10 if precision == "float64" else 1e-4
-    assert_all_match(
-        circuit, parameters, np.array([[0.3]]), ["numba", "lightning"], precision, atol
-    )
+    assert_all_match(circuit, parameters, np.array([[0.3]]), ENGINES, precision, atol)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

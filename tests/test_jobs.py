@@ -158,6 +158,7 @@ def test_jobs_as_people_save_them(tmp_path, save):
         ({"n_qubits": 1, "n_layers": 4, "input_scale": "2pi"}, "[5, 7] lie beyond"),
         ({"entanglement": "none"}, "[5, 7] lie beyond"),  # only qubit 0's 20 gates count
         ({"encoding": [2] * 5, "input_scale": "2pi"}, "[1, 3, 5, 7] fall in gaps"),
+        ({"momentum": 0.9}, "no effect on any run: momentum"),
         ({"amplitudes": [1, 1, 1, 1]}, "observable's range"),
         ({"encoding": "exponential", "input_scale": "2pi"}, "aliases"),
     ],

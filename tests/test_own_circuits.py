@@ -53,6 +53,9 @@ def test_ids_follow_the_gates_and_an_edited_file_never_pools(project, cli):
     assert cli("run", "mine/job.yaml", "--serial").returncode == 0
     Path("moved.py").write_text("# tidied\n" + MODEL)
     assert "2 done, 0 to do" in cli("plan", "mine/job.yaml", "circuit=moved.py:paper").stdout
+    cli("run", "mine/job.yaml", "circuit=moved.py:paper", "seeds=3", "--serial", "--out", "moved")
+    cli("run", "mine/job.yaml", "seeds=4", "--serial", "--out", "moved")
+    assert specsweep.convergence("moved", where={"circuit": "model.py:paper"})["runs"].item() == 4
     Path("mine/model.py").write_text(MODEL.replace("RX(x,", "RX(2 * x,"))
     cli("run", "mine/job.yaml", "--serial")
     table = specsweep.convergence("results/job", where={"circuit": "model.py:paper"})

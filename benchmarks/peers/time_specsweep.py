@@ -6,7 +6,7 @@ from harness import peak_bytes, read_problem, report, timed
 
 from specsweep import Settings, train
 
-settings = Settings.from_json(read_problem()["settings"])
+settings = Settings(**read_problem()["settings"])
 
 
 def seconds_for(epochs):
@@ -17,8 +17,8 @@ first = seconds_for(1)
 
 # A whole number of recording intervals gives the records their true share of the time.
 epochs = settings.eval_every
-while (elapsed := seconds_for(epochs)) < 0.7:
-    epochs = settings.eval_every * int(1 + epochs / elapsed / settings.eval_every)
+while (elapsed := seconds_for(epochs)) < 0.7 or epochs < 50:
+    epochs = settings.eval_every * int(1 + max(epochs / elapsed, 49) / settings.eval_every)
 seconds = statistics.median([elapsed, seconds_for(epochs), seconds_for(epochs)]) / epochs
 peak = peak_bytes()
 

@@ -15,6 +15,7 @@ from specsweep.analysis.selection import By, Selection, Source, Where
 from specsweep.analysis.summaries import bounded_medians, grouped_rows
 from specsweep.errors import InputError
 from specsweep.settings import SEEDS
+from specsweep.values import as_label
 
 _LOW, _HIGH = pl.col("low"), pl.col("high")
 
@@ -67,6 +68,14 @@ def references(study: Study, against: Mapping[str, Any] | None) -> pl.DataFrame:
                 f"({', '.join(selection.keys) or 'none does'})"
             )
         bases = designs.filter(pl.col(key).is_in(cells) for key, cells in wanted.items())
+        if bases.is_empty():
+            present = (
+                f"{key}={','.join(map(as_label, designs[key].drop_nulls().unique()))}"
+                for key in wanted
+            )
+            raise InputError(
+                f"against: no design has those values; there are {' and '.join(present)}"
+            )
         held = [key for key in selection.keys if key not in wanted and key != study.best]
     else:  # the design nearest to the defaults
         nearest = min(designs["design_id"], key=lambda d: _departure_count(selection, d))

@@ -114,7 +114,9 @@ def convergence_table(selection: Selection, times: pl.DataFrame) -> pl.DataFrame
     train, test = pl.col("train_loss"), pl.col("test_loss")
     aliased = (test > 2 * train) & (test - train > 0.1 * pl.col("target_power"))
     losses = selection.runs.group_by("design_id").agg(
-        train.median(), test.median(), aliased=aliased.any()
+        train.median(),
+        test.median(),
+        aliased=pl.when(pl.col("dataset").count() == 0).then(aliased.any()),
     )
     table = counts.join(estimates, keys).join(losses, "design_id").sort(keys)
     return selection.labelled(table)

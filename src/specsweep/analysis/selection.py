@@ -55,7 +55,9 @@ class Selection:
         cells = _read_filter(key, wanted)
         if key in _ATTACHED:  # by name, with or without the start of the digest
             stored = self.runs[key].drop_nulls().unique()
-            return cells + [c for c in stored if any(_names(c, Path(w).name) for w in cells if w)]
+            named = (c for c in stored if any(_names(c, Path(w).name) for w in cells if w))
+            digests = {cell.rpartition("@")[2] for cell in named}  # a file may have had other names
+            return cells + [cell for cell in stored if cell.rpartition("@")[2] in digests]
         if layout.SETTING_COLUMNS.get(key) is not float:
             return cells
         present = self.runs[key].drop_nulls().unique().to_list()

@@ -30,7 +30,7 @@ def rounded_to_match(low: float | None, high: float | None) -> Show:
     if low is None or high is None or not 1e-5 < high - low < 1e5:
         return cell_text
     decimals = max(0, 1 - math.floor(math.log10(high - low)))
-    return lambda value: cell_text(value) if value is None else f"{value:.{decimals}f}"
+    return lambda value: cell_text(value) if value is None else f"{value:z.{decimals}f}"
 
 
 def interval_text(low: Any, high: Any, show: Show = cell_text) -> str:

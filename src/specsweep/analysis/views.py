@@ -70,12 +70,13 @@ def rule_text(rule: Rule) -> str:
 
 
 def _timing_notes(study: Study, table: pl.DataFrame) -> list[str]:
-    few = [f"An interval needs at least {FEWEST_SEEDS} seeds."] * table["ci_low"].has_nulls()
+    needed = f"An interval needs {FEWEST_SEEDS} seeds, and of crossed seeds {FEWEST_SEEDS} of each."
+    few = [needed] * table["ci_low"].has_nulls()
     pending = pl.col("converged").is_null() & (pl.col("at_least") < pl.col("budget"))
     if count := len(study.times.filter(pending)):
         few.append(
-            f"In {count:,} cases a frequency was within tolerance when its run ended, but had not "
-            "held long enough, and counts as not reached; raise epochs or lower --hold."
+            f"Within tolerance at the end, but not for long enough, and so not reached: {count:,} "
+            "of the frequencies of all runs; raise epochs or lower --hold."
         )
     return [rule_text(study.rule), *few]
 
@@ -108,7 +109,15 @@ def _bias(study: Study, options: Options) -> View:
         for row in table.to_dicts()
     ]
     meaning = "bias: the exponent a in time ~ frequency^a, from the lowest target to the highest."
-    return View(table, rows, [meaning, *_timing_notes(study, table)])
+    notes = [meaning, *_timing_notes(study, table)]
+    coarse = pl.col("converged").is_between(1, pl.col("eval_every"))
+    if study.times.select(coarse.mean() > 0.1).item():
+        notes.append(
+            "Many frequencies converge by the first record, which hides bias; lower eval_every."
+        )
+    if table["bias_min"].has_nulls():
+        notes.append("A design needs finished runs with two target frequencies to have a bias.")
+    return View(table, rows, notes)
 
 
 def _comparison(study: Study, options: Options) -> View:
@@ -127,6 +136,8 @@ def _comparison(study: Study, options: Options) -> View:
         )
 
     meaning = "Medians over pairs of runs with the same seeds. A time ratio above 1 is slower."
+    if alone := len(designs.keys() - {*table["design_id"], *table["reference_id"]}):
+        meaning += f" {alone:,} designs have no counterpart to compare with."
     return View(table, list(map(shown, table.to_dicts())), [meaning, *_timing_notes(study, table)])
 
 
@@ -143,7 +154,13 @@ def _redundancy(study: Study, options: Options) -> View:
         "Rank correlation with median convergence time, over designs and target frequencies. "
         "It is negative if more redundancy means sooner. Intervals are over seeds, not designs."
     )
-    return View(table, list(map(shown, table.to_dicts())), [meaning, *_timing_notes(study, table)])
+    if study.times["budget"].n_unique() > 1:
+        shortest = as_text(study.times["budget"].min())
+        meaning += (
+            f" Times past epoch {shortest}, the shortest run's last, tie; see --where epochs."
+        )
+    notes = [meaning, *_timing_notes(study, table.drop_nulls("rho"))]
+    return View(table, list(map(shown, table.to_dicts())), notes)
 
 
 def _robustness(study: Study, options: Options) -> View:

@@ -152,6 +152,6 @@ def table(
     made = view(name, Selection(directory, **_grouping(by, where)), options)
     if output:
         save_table(made, output)
-        say(f"Wrote {output}. {made.notes[-1]}", sys.stderr)
+        say("\n".join([f"Wrote {output}.", *made.notes]), sys.stderr)
     else:
         say(plain_text(made))

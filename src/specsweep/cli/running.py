@@ -9,6 +9,8 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
+from specsweep.errors import InputError
+
 JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A job file (YAML).")]
 Overrides = Annotated[
     list[str] | None,
@@ -145,12 +147,9 @@ def _print_convergence(results: Any, run_ids: list[str]) -> None:
 
     if len(run_ids) > _MOST_TABULATED:
         say(f"`specsweep table {shlex.quote(results.location)}` gives the convergence times.")
-    elif results.inventory.damaged:
-        for path in results.inventory.damaged:
-            say(f"warning: no table, as {path} is damaged; run its job again", sys.stderr)
     elif not results.inventory.finished.keys().isdisjoint(run_ids):
-        say(
-            plain_text(
-                view("convergence", Selection(results, where={"run_id": run_ids}), Options())
-            )
-        )
+        try:
+            selection = Selection(results, where={"run_id": run_ids})
+            say(plain_text(view("convergence", selection, Options())))
+        except InputError as error:  # damage elsewhere in the folder is no fault of this job
+            say(f"warning: no table, since {error}", sys.stderr)

@@ -41,9 +41,11 @@ def _positions(path: Path, header: Sequence[str], names: Sequence[str]) -> list[
     return [keys.index(_key(name)) for name in names]
 
 
-def _numbered(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
+def _numbered(text: str, separator: str, after: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """Below the header, an open quote is an error, since it would swallow rows."""
+    lines = itertools.islice(io.StringIO(text), after, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=after > 0)
+    return ((after + reader.line_num, row) for row in reader if any(map(str.strip, row)))
 
 
 def _csv_rows(path: Path, names: Sequence[str]) -> Rows:
@@ -62,15 +64,16 @@ def _csv_rows(path: Path, names: Sequence[str]) -> Rows:
         raise InputError(f"{path}: is empty")
     *_, minus_line, separator, header = max(candidates, key=lambda candidate: candidate[:3])
     positions, rows = _positions(path, header, names), []
-    below = ((line, row) for line, row in _numbered(text, separator) if line > -minus_line)
-    for line, row in itertools.islice(below, limits.POINTS + 1):
-        if any(map(str.strip, row[len(header) :])):
+    width = max(at for at, name in enumerate(header, 1) if name.strip())
+    for line, row in itertools.islice(_numbered(text, separator, -minus_line), limits.POINTS + 1):
+        if any(map(str.strip, row[width:])):
             raise InputError(
                 f"{path}:{line}: has more cells than the header; if its numbers have decimal "
                 "commas, separate the columns with semicolons"
             )
         cells = (row[at] if at < len(row) else "" for at in positions)
         rows.append((line, [cell.strip().replace("\N{MINUS SIGN}", "-") for cell in cells]))
+    _check_decimal_marks(path, rows, separator)
     return rows
 
 
@@ -86,20 +89,33 @@ def _parquet_rows(path: Path, names: Sequence[str]) -> Rows:
         raise InputError(f"{path}: is not a whole Parquet file ({error})") from None
 
 
-def _check_decimal_marks(path: Path, rows: Rows) -> None:
+def _check_decimal_marks(path: Path, rows: Rows, separator: str) -> None:
     """1,234 is a fraction only if another number in the file shows that commas are decimal."""
-    texts = [(n, c) for n, row in rows for c in row if isinstance(c, str) and _NUMBER.fullmatch(c)]
+    texts = [(n, c) for n, row in rows for c in row if _NUMBER.fullmatch(c)]
     commas, points = ([(n, cell) for n, cell in texts if mark in cell] for mark in ",.")
     if commas and points:
         raise InputError(
             f"{path}: row {commas[0][0]} has {commas[0][1]} and row {points[0][0]} has "
             f"{points[0][1]}; use one decimal mark, and no thousands separator"
         )
-    if commas and all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in commas):
+    doubtful = commas or (points if separator == ";" else [])  # semicolons go with decimal commas
+    if doubtful and all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in doubtful):
         raise InputError(
-            f"{path}: row {commas[0][0]} has {commas[0][1]}, where the comma may mark decimals or "
-            "thousands; save the file with decimal points and no thousands separator"
+            f"{path}: row {doubtful[0][0]} has {doubtful[0][1]}, which may mark decimals or "
+            "thousands; save the file with commas between columns, decimal points and no "
+            "thousands separator"
         )
+
+
+def _check_dates(path: Path, rows: Rows, names: Sequence[str]) -> None:
+    """Spreadsheets turn some numbers into dates, which must not count as days."""
+    for column, name in enumerate(names):
+        firsts = {bool(_NUMBER.fullmatch(str(cells[column]))): row for row, cells in reversed(rows)}
+        if len(firsts) > 1:
+            raise InputError(
+                f"{path}: column {name} has a number in row {firsts[True]} and a date in row "
+                f"{firsts[False]}; it needs all of one kind"
+            )
 
 
 def _number(cell: Any) -> float:
@@ -108,7 +124,7 @@ def _number(cell: Any) -> float:
         if _NUMBER.fullmatch(cell):
             return float(cell.replace(",", "."))
         with contextlib.suppress(ValueError):
-            return _number(datetime.fromisoformat(cell))
+            return _number(datetime.fromisoformat(cell + "-01" * (len(cell) == 7)))
         return math.nan
     if isinstance(cell, datetime):
         return cell.replace(tzinfo=cell.tzinfo or UTC).timestamp() / 86400
@@ -130,7 +146,6 @@ def read_columns(path: Path, names: Sequence[str]) -> Floats:
         raise InputError(f"{path}: is not CSV ({error}); check its quotes") from None
     if not 4 <= len(rows) <= limits.POINTS:
         raise InputError(f"{path}: needs 4 to {limits.POINTS:,} rows of data")
-    _check_decimal_marks(path, rows)
     table: Floats = np.array([list(map(_number, cells)) for _, cells in rows], float) + 0.0
     if len(bad := np.argwhere(~np.isfinite(table))):
         cells = ((rows[row][0], names[column], rows[row][1][column]) for row, column in bad[:100])
@@ -141,4 +156,5 @@ def read_columns(path: Path, names: Sequence[str]) -> Floats:
                 for row, name, cell in cells
             )
         )
+    _check_dates(path, rows, names)
     return table

@@ -13,7 +13,7 @@ from specsweep import limits, values
 from specsweep.errors import InputError, Problem, suggestion
 from specsweep.jobs.reading import Address
 from specsweep.measurements import Request
-from specsweep.settings import READERS, Files, Settings, read_seed
+from specsweep.settings import READERS, SEEDS, Files, Settings, read_seed
 from specsweep.training.cost import check_memory, memory_bytes, too_much_memory
 
 SECTIONS = ("description", "fixed", "grid", "cases", "seeds", "measure")
@@ -178,7 +178,16 @@ class Expansion:
                 if excess := too_much_memory(needed):
                     raise InputError(f"{excess}; measure a smaller circuit, or fewer samples")
             except InputError as error:
-                self._complain(("measure", request.name), str(error))
+                varied = {
+                    key for axis in self.axes.values() for each in axis for key in each.settings
+                }
+                about = (
+                    f"{k}={values.as_label(v)}"
+                    for k, v in design.identity(*SEEDS).items()
+                    if k in varied
+                )
+                which = f" (for {named})" if (named := ", ".join(about)) else ""
+                self._complain(("measure", request.name), f"{error}{which}")
 
     def _check_effects(self) -> None:
         for key, choices in self.axes.items():

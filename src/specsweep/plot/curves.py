@@ -16,7 +16,7 @@ _X_BINS = 250
 
 
 def _by_split(title: str) -> alt.Color:
-    names = "datum.value == 'train' ? 'at the training points' : 'between them'"
+    names = "datum.value == 'train' ? 'at the training points' : 'at the test points'"
     return alt.Color(
         "split:N",
         title=title,

@@ -14,7 +14,7 @@ from specsweep.values import as_label, as_text
 
 Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart
 
-FREQUENCY = "frequency (cycles per unit x)"
+FREQUENCY = "frequency (cycles over the range of x)"
 MOST_PANELS = 64
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8c8c8c"  # apart for colour-blind readers too
 _ALWAYS_SHOWN = ("n_qubits", "n_layers", "encoding", "entanglement", "init_std", "learning_rate")

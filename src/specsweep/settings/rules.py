@@ -84,7 +84,9 @@ def without_effect(s: "Settings") -> Iterator[str]:
         yield "input_scale"
     if s.circuit or s.n_qubits == 1 or s.ansatz in OWN_ENTANGLERS:
         yield from ("entanglement", "entangler")
-    if s.entanglement == "none":
+    if s.n_layers == 1 and isinstance(s.layer_scales, str):
+        yield "layer_scales"
+    if s.entanglement == "none" or (s.entanglement == "random" and s.n_entanglers == 0):
         yield "entangler"
     if not has_random_layout(s):
         yield "n_entanglers"
@@ -158,6 +160,8 @@ def _list_conflicts(s: "Settings", key: str) -> Iterator[Problem]:
 
 def target_conflicts(s: "Settings") -> Iterator[Problem]:
     if s.dataset:
+        if s.n_train < 3:
+            yield Problem("leaves fewer than three points to train on; lower it", "test_share")
         return
     for key in ("amplitudes", "phases"):
         if getattr(s, key) is not None:

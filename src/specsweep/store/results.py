@@ -29,13 +29,14 @@ class Results:
         self.inventory, self._folder = inventory, inventory.folder
         self.location = inventory.folder.name
 
-    def check_whole(self) -> None:
+    def check_whole(self, table: str | None = None) -> None:
         """A damaged run is an error, never a silent gap in a table."""
-        if self.inventory.damaged:
-            raise damage_error(self._folder, self.inventory.damaged)
+        others = tuple(f"{name}/" for name in self.inventory.measured if table not in (None, name))
+        if damaged := [path for path in self.inventory.damaged if not path.startswith(others)]:
+            raise damage_error(self._folder, damaged)
 
     def _stems(self, table: str, run_ids: Collection[str] | None) -> list[str]:
-        self.check_whole()
+        self.check_whole(table)
         finished, measured = self.inventory.finished, self.inventory.measured
         tables = ("runs", *layout.TRAJECTORIES, *measured)
         if table not in tables:

@@ -6,7 +6,7 @@ from ray._raylet import setproctitle  # type: ignore[attr-defined]
 from ray.util.metrics import Gauge
 
 from specsweep.sweep.progress import Progress
-from specsweep.sweep.tasks import Heartbeat
+from specsweep.sweep.tasks import Heartbeat, Measuring
 
 _LOG_SECONDS = 5
 
@@ -19,21 +19,29 @@ class RunDisplay:
         self._epoch = Gauge("specsweep_epoch", "The epoch of this worker's run.")
         self._loss = Gauge("specsweep_train_loss", "The train loss of this worker's run.")
         self._labels: dict[str, str] = {}
-        self._logged = 0.0
+        self._text, self._logged = "", 0.0
 
     def begin(self, trial: str, labels: dict[str, str]) -> None:
         print(f"trial {trial}", flush=True)
-        self._labels, self._logged = labels, time.monotonic()
+        self._labels, self._text, self._logged = labels, "", time.monotonic()
 
-    def show(self, beat: Heartbeat) -> None:
-        label = self._labels[beat.run_id]
-        text = f"epoch {beat.epoch}/{beat.epochs} loss {beat.train_loss:.3g} {label}"
-        setproctitle(f"ray::SpecsweepWorker {text}")
-        self._epoch.set(beat.epoch)
-        self._loss.set(beat.train_loss)
+    def restore(self) -> None:
+        """Ray resets the title at each call to the actor."""
+        if self._text:
+            setproctitle(f"ray::SpecsweepWorker {self._text}")
+
+    def show(self, event: Heartbeat | Measuring) -> None:
+        if isinstance(event, Heartbeat):
+            doing = f"epoch {event.epoch}/{event.epochs} loss {event.train_loss:.3g}"
+            self._epoch.set(event.epoch)
+            self._loss.set(event.train_loss)
+        else:
+            doing = f"measuring {event.name}"
+        self._text = f"{doing} {self._labels[event.run_id]}"
+        self.restore()
         if time.monotonic() - self._logged > _LOG_SECONDS:
             self._logged = time.monotonic()
-            print(f"run {beat.run_id} {text}", flush=True)
+            print(f"run {event.run_id} {self._text}", flush=True)
 
 
 class SweepGauges:

@@ -1,5 +1,6 @@
 """Turn batches into trials as Tune asks for them, and queue again what a dead worker held."""
 
+import math
 import pickle
 import time
 from collections import deque
@@ -17,6 +18,7 @@ from specsweep.sweep.batching import Batch
 from specsweep.sweep.dashboard import SweepGauges
 from specsweep.sweep.ledger import Ledger
 from specsweep.sweep.signals import StopRequest
+from specsweep.sweep.tasks import Measuring
 from specsweep.values import as_label
 from specsweep.version import build_name
 
@@ -71,7 +73,7 @@ class Dispatcher:
         with self._guarded():
             self._ledger.writer.check()
         if time.monotonic() - self._heard > _IDLE_NOTICE_SECONDS and self._live:
-            self._heard = float("inf")
+            self._heard = math.inf
             memory = min(batch.memory for batch in self._live.values()) / 2**30
             self._ledger.progress.say(
                 f"No word from a worker for a minute. Each needs a free core and {memory:.3g} GiB "
@@ -105,6 +107,7 @@ class Dispatcher:
                 )
             for event in result.pop("events"):
                 self._ledger.enter(event)
+                self._heard = math.inf if isinstance(event, Measuring) else self._heard
 
     def retire(self, trial: Trial) -> None:
         trial.config.pop("tasks", None)  # Tune keeps every trial until the end

@@ -90,6 +90,9 @@ class Plan:
     @cached_property
     def warnings(self) -> list[str]:
         found, ours = warnings_for(self.job.runs), set(self.record.run_ids)
+        given = (key for key, value in self.job.fixed.items() if value is not None)
+        if idle := [key for key in given if all(run.record[key] is None for run in self.job.runs)]:
+            found.append(f"these settings have no effect on any run: {', '.join(idle)}")
         if outdated := sum(map(self.inventory.is_outdated, ours)):
             found.append(
                 f"{outdated:,} runs predate a fix that changes numbers, and will be redone"

@@ -26,6 +26,8 @@ class StopRequest:
             signal.signal(number, self._note)
 
     def _note(self, number: int, _: Any) -> None:
+        if self.received == number == signal.SIGINT:
+            raise KeyboardInterrupt  # a second Ctrl-C does not wait for a safe point
         if self.received is None and self._may_exit:
             # Ray can block for minutes if the same signal took its own processes. Every file
             # is written atomically, so leaving without it is safe.

@@ -18,6 +18,7 @@ from specsweep.training.state import Checkpoint
 from specsweep.training.verification import verified
 
 CHECKPOINT_SECONDS = 60.0
+_LONG_SECONDS = 1.0
 
 
 class Task(NamedTuple):
@@ -34,6 +35,13 @@ class Heartbeat(NamedTuple):
     epoch: int
     epochs: int
     train_loss: float
+
+
+class Measuring(NamedTuple):
+    """A long measurement is about to begin, so what came before it should be sent now."""
+
+    run_id: str
+    name: str
 
 
 class Saved(NamedTuple):
@@ -55,7 +63,7 @@ class Ended(NamedTuple):
     run_id: str
 
 
-Event: TypeAlias = Heartbeat | Saved | Produced | records.Failure | Ended
+Event: TypeAlias = Heartbeat | Measuring | Saved | Produced | records.Failure | Ended
 
 
 def _failure(settings: Settings, request: Request | None, error: Exception) -> records.Failure:
@@ -67,6 +75,8 @@ def _measure(task: Task, parameters: Floats) -> Iterator[Event]:
     settings, model = task.settings, cache(lambda: Model.exact(task.settings))
     for request in task.requests:
         try:
+            if request.cost(settings).seconds > _LONG_SECONDS:
+                yield Measuring(settings.run_id, request.name)
             columns = request.module.measure(model(), parameters, **json.loads(request.options))
             files = tables.measurement_files(request, settings.run_id, columns)
             yield Produced(settings.run_id, request, files)

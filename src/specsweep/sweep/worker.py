@@ -11,7 +11,7 @@ import ray
 from ray import tune
 
 from specsweep.sweep.dashboard import RunDisplay
-from specsweep.sweep.tasks import Event, Heartbeat, perform
+from specsweep.sweep.tasks import Event, Heartbeat, Measuring, perform
 from specsweep.version import build_name
 
 _STEP_SECONDS = 2.0
@@ -62,14 +62,15 @@ class SpecsweepWorker(tune.Trainable):
         if self.config["build"] != build_name():
             node = f"{socket.gethostname()} ({ray.util.get_node_ip_address()})"
             return {"done": True, "refusal": f"node {node} has specsweep {build_name()}"}
+        self._display.restore()
         deadline = time.monotonic() + _STEP_SECONDS
         events: list[Event] = []
         result: dict[str, Any] = {"events": events, "done": True}
         for event in self._events:
             events.append(event)
-            if isinstance(event, Heartbeat):
+            if isinstance(event, Heartbeat | Measuring):
                 self._display.show(event)
                 result |= event._asdict()
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or isinstance(event, Measuring):
                 return result | {"done": False}
         return result

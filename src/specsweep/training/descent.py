@@ -12,7 +12,7 @@ from specsweep.training.state import State
 
 
 class Stretch(NamedTuple):
-    """Where a run got to, and its outputs at the train and test nodes, one row an epoch asked for."""
+    """Where a run got to, and its outputs at the train and test nodes in each watched epoch."""
 
     state: State
     train: Floats

@@ -29,7 +29,7 @@ def _einsum(subscripts: str, *operands: Any) -> Array:
 
 
 def _turned(state: Array, turn: Array, sign: int = 1) -> Array:
-    """The complex product with `turn`, or with its conjugate. Parts are on the last axis but one."""
+    """The complex product with `turn` or its conjugate. Parts are on the last axis but one."""
     re, im, cos, sin = state[..., 0, :], state[..., 1, :], turn[..., 0, :], sign * turn[..., 1, :]
     return jnp.stack([re * cos - im * sin, re * sin + im * cos], -2)
 

@@ -1,0 +1,89 @@
+"""Batches on the JAX engine, run on whatever device is here."""
+
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+import specsweep
+from specsweep import Job, Settings
+from specsweep.store.records import Failure
+from specsweep.sweep import tasks
+from specsweep.sweep.batching import batches
+from specsweep.sweep.planning import Work
+from specsweep.training.loop import Training, advance, cohorts
+from specsweep.training.model import Model
+
+BASE = Settings(
+    n_qubits=3, n_layers=3, frequencies=[1], n_points=10, epochs=103, eval_every=2, engine="jax"
+)
+
+
+def test_runs_of_one_shape_share_a_batch_and_keep_their_own_numbers():
+    alike = [
+        {},
+        {"seed": 1, "learning_rate": 0.01},
+        {"encoding": "linear"},
+        {"amplitudes": [1e200]},
+    ]
+    runs = [Training(Model(BASE.replace(**each))) for each in (*alike, {"n_layers": 4})]
+    together, apart = cohorts(runs)
+    assert (len(together), len(apart)) == (4, 1)
+    list(advance(together))
+    assert "not finite" in str(together.pop().error)
+    for training in together:
+        alone = specsweep.train(training.model.settings.replace(engine="numba"))
+        history = training.finish().end.history
+        assert list(history.epochs) == alone.losses["epoch"].to_list()
+        np.testing.assert_allclose(
+            history.spectra.real.ravel(), alone.spectra["model_re"], atol=1e-9
+        )
+        np.testing.assert_allclose(history.test_loss, alone.losses["test_loss"], atol=1e-9)
+
+
+def test_a_longer_run_continues_a_shorter_one(tmp_path):
+    for epochs in (51, 103):
+        job = Job(fixed=BASE.replace(epochs=epochs).departures)
+        results = specsweep.run(job, tmp_path, serial=True)
+    continued, whole = results.run(BASE.run_id), specsweep.train(BASE)
+    assert continued.spectra.equals(whole.spectra)
+    assert continued.row["engine_used"] == "jax"
+
+
+def test_with_a_gpu_auto_means_jax_in_large_batches():
+    work = [Work(BASE.replace(engine="auto", seed=seed), True, ()) for seed in range(2500)]
+    work += [Work(BASE.replace(engine="numba"), True, ()), Work(BASE, False, ())]
+    made = batches(work, workers=4, gpus=2)
+    assert [len(batch.run_ids) for batch in made if batch.gpu] == [1024, 1024, 452]
+    assert sum(len(batch.run_ids) for batch in made if not batch.gpu) == 2
+    assert not any(batch.gpu for batch in batches(work, workers=4))
+
+    events = list(tasks.perform([tasks.Task(work[0].settings, ())], auto="jax"))
+    assert not any(isinstance(event, Failure) for event in events)
+    (produced,) = (event for event in events if isinstance(event, tasks.Produced))
+    assert pl.read_parquet(list(produced.files.values())[-1])["engine_used"].item() == "jax"
+
+
+def test_float32():
+    single = specsweep.train(BASE.replace(precision="float32"), verify=True)
+    assert single.train_loss == pytest.approx(specsweep.train(BASE).train_loss, abs=1e-5)
+    assert single.lightning_error > 1e-10
+
+
+def test_it_trains_with_only_numpy_and_jax_and_leaves_jax_in_float32():
+    program = f"""
+import sys
+sys.modules.update(dict.fromkeys(["ray", "polars", "pennylane", "numba", "pyarrow"]))
+from specsweep import Settings
+from specsweep.training.loop import train_alone
+from specsweep.training.model import Model
+print(train_alone(Model({BASE!r})).end.history.train_loss[-1])
+import jax
+assert jax.numpy.zeros(1).dtype == "float32"
+"""
+    printed = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    assert float(printed.stdout) == pytest.approx(specsweep.train(BASE).train_loss, abs=1e-12)
