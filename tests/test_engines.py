@@ -86,3 +86,4 @@ def test_circuits_with_nothing_to_rotate(engine):
 def test_the_papers_circuit_lowers_to_one_stage_a_block():
     program = lower(Settings(entanglement="all_to_all").build_circuit())
     assert [len(stage.rotations) for stage in program.stages] == [5] * 21
+    assert len({stage.input_phases for stage in program.stages[:-1]}) == 1

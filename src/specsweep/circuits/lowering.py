@@ -43,7 +43,8 @@ _PULLED_BACK = {  # P → G† P G
     "PauliY": _images("-X", "+Y", "-Z"),
     "PauliZ": _images("-X", "-Y", "+Z"),
 }
-_QUARTER_TURN_Y = _images("-Z", "+Y", "+X")  # P → R P R†, for R = RY(π/2)
+# P → R P R†, for R = RY(±π/2) and R = RZ(π/2)
+_QUARTER_TURN_Y = {1: _images("-Z", "+Y", "+X"), -1: _images("+Z", "+Y", "-X")}
 _QUARTER_TURN_Z = _images("+Y", "-X", "+Z")
 
 
@@ -144,8 +145,11 @@ class _Lowering:
         if self._axis(qubit, pauli) == "Y":
             self._turn_about_z(qubit)
         if self._axis(qubit, pauli) == "X":
-            self._rotate(qubit, constant(math.pi / 2))
-            self.frames[qubit] = _compose(self.frames[qubit], _QUARTER_TURN_Y)
+            # Arriving at +Z keeps signs from spreading through the CNOTs, so that equal layers
+            # lower to equal stages and can share their tables.
+            way = -self.frames[qubit][pauli][0]
+            self._rotate(qubit, constant(way * math.pi / 2))
+            self.frames[qubit] = _compose(self.frames[qubit], _QUARTER_TURN_Y[way])
         return self.frames[qubit][pauli][0]
 
     def _owe(self, qubit: int, name: str) -> None:

@@ -35,6 +35,20 @@ _TO_Z_BASIS = {"X": ["Hadamard"], "Y": ["SX"], "Z": []}
 _FROM_Z_BASIS = {"X": ["Hadamard"], "Y": ["SX", "PauliX"], "Z": []}
 
 
+# Lightning knows a gate by its name. PennyLane's own controlled classes work out their wires anew
+# on every access, which took a third of an epoch.
+_PLAIN = {
+    axis: type(f"CR{axis}", (qml.operation.Operation,), {"num_params": 1, "num_wires": 2})
+    for axis in "XYZ"
+}
+
+
+def _operation(gate: Gate, angle: float = 0.0) -> Any:
+    if isinstance(gate, Rotation) and len(gate.controls) == len(gate.word) == 1:
+        return _PLAIN[gate.word](angle, wires=gate.qubits)
+    return to_pennylane.operation(gate, angle)
+
+
 def _native(gate: Gate) -> Iterator[Gate]:
     """Lightning differentiates a rotation of several qubits only about Z…Z."""
     if isinstance(gate, Clifford) or len(gate.word) == 1:
@@ -78,14 +92,14 @@ class _Batch:
         self.angles = AngleTable.of(enumerate(gate.angle for gate in rotations))
         self.trainable = [row for row, gate in enumerate(rotations) if is_trainable(gate.angle)]
         self.values = np.zeros(len(rotations))
-        self.operations = to_pennylane.operations(self.circuit, self.values)
+        self.operations = list(map(_operation, self.circuit.gates))
         self.places = [i for i, g in enumerate(self.circuit.gates) if isinstance(g, Rotation)]
 
     def bind(self, parameters: Floats, first_point: Floats) -> None:
         values = self.angles.evaluate(parameters, first_point, len(self.values))
         for row in np.flatnonzero(values != self.values):  # making an operation is slow
             gate = self.circuit.rotations[row]
-            self.operations[self.places[row]] = to_pennylane.operation(gate, float(values[row]))
+            self.operations[self.places[row]] = _operation(gate, float(values[row]))
         self.values = values
 
     def outputs(self) -> Floats:

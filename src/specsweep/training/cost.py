@@ -116,9 +116,9 @@ def gradient_seconds(s: Settings, points: int, lanes: int = 8) -> float:
     circuit = size(s)
     amplitudes = 2.0**circuit.felt_qubits
     out_of_cache = 1 + 0.2 * max(0, circuit.felt_qubits - 10)
-    passes = amplitudes * (1.7e-9 * circuit.rotations + 6e-9 * (circuit.mixes + 1)) * out_of_cache
+    passes = amplitudes * (1.3e-9 * circuit.rotations + 4e-9 * (circuit.mixes + 1)) * out_of_cache
     prepare = 8e-9 * amplitudes * circuit.mixes * out_of_cache + 1e-8 * circuit.gates
-    return 4e-6 + prepare + -(-points // lanes) * (passes + 6e-8 * circuit.mixes)
+    return 3e-6 + prepare + -(-points // lanes) * (passes + 3e-8 * circuit.mixes)
 
 
 def output_seconds(s: Settings) -> float:
@@ -132,7 +132,7 @@ def _lightning_seconds(s: Settings, points: int) -> float:
     bits = max(0, min((points - 1).bit_length(), 13 - circuit.qubits)) * even
     gates = circuit.gates + bits * circuit.encodings
     return float(
-        -(-points >> bits) * (1e-3 + gates * (2e-5 + 2.5e-9 * 2 ** (circuit.qubits + bits)))
+        -(-points >> bits) * (1e-3 + gates * (1e-5 + 1.6e-9 * 2 ** (circuit.qubits + bits)))
     )
 
 

@@ -9,15 +9,15 @@ import numpy as np
 from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.engines import Function
-from specsweep.engines.jax.kernel import Kernel
+from specsweep.engines.jax.kernel import Kernel, Points, prepared
 from specsweep.engines.jax.tables import Form, Tables, tabulate
 
 
 @partial(jax.jit, static_argnums=0)
-def _evaluate(form: Form, tables: Tables, parameters: Any, x: Any, *weights: Any) -> Any:
-    kernel = Kernel(tables, form, x.shape[1])
+def _evaluate(form: Form, tables: Tables, parameters: Any, points: Points, *weights: Any) -> Any:
+    kernel = Kernel(tables, form, points.x.shape[1])
     method = kernel.gradient if weights else kernel.outputs
-    return method(parameters, kernel.prepare(x), *weights)
+    return method(parameters, points, *weights)
 
 
 def _padded(rows: Floats) -> Floats:
@@ -32,7 +32,9 @@ class Simulator:
 
     def _call(self, parameters: Floats, *by_point: Floats) -> Any:
         with jax.enable_x64():
-            return _evaluate(self.form, self.tables, parameters, *map(_padded, by_point))
+            x, *weights = map(_padded, by_point)
+            points = prepared(self.form, self.tables, x)
+            return _evaluate(self.form, self.tables, parameters, points, *weights)
 
     def outputs(self, parameters: Floats, points: Floats) -> Floats:
         return np.array(self._call(parameters, points))[: len(points)]

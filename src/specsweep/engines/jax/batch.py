@@ -11,7 +11,7 @@ from jax import lax
 
 from specsweep.arrays import Floats
 from specsweep.engines import Simulator
-from specsweep.engines.jax.kernel import Kernel
+from specsweep.engines.jax.kernel import Kernel, prepared
 from specsweep.engines.jax.tables import Form, Tables
 from specsweep.engines.rescaled import Rescaled
 
@@ -24,10 +24,10 @@ class Problem(NamedTuple):
     """One run: descend along Σ (slope · f + offset) ∇f at `nodes`, and report f at `watched`."""
 
     tables: Tables
-    nodes: Floats
+    nodes: Any
     slope: Floats
     offset: Floats
-    watched: Floats
+    watched: Any
     options: tuple[float, ...]  # the optimiser's
 
 
@@ -56,10 +56,9 @@ def runs_that_fit(problem: Problem) -> int:
 @partial(jax.jit, static_argnums=0)
 def _descend(method: Method, problems: Problem, states: Any, edges: Any, count: Any) -> Any:
     def one_run(problem: Problem, state: Any) -> Any:
-        kernel = Kernel(problem.tables, method.form, problem.nodes.shape[1])
+        kernel = Kernel(problem.tables, method.form, problem.nodes.x.shape[1])
         simulator: Simulator = Rescaled(kernel) if method.rescaled else kernel
-        nodes: Any = kernel.prepare(jnp.asarray(problem.nodes))
-        watched: Any = kernel.prepare(jnp.asarray(problem.watched))
+        nodes, watched = problem.nodes, problem.watched
 
         def step(epoch: Any, state: Any) -> Any:
             _, gradient = simulator.gradient(state[0], nodes, problem.slope, problem.offset)
@@ -70,7 +69,7 @@ def _descend(method: Method, problems: Problem, states: Any, edges: Any, count: 
             seen = seen.at[index].set(simulator.outputs(state[0], watched))
             return lax.fori_loop(edges[index], edges[index + 1], step, state), seen
 
-        seen = jnp.zeros((SEGMENTS_PER_CALL, len(problem.watched)))
+        seen = jnp.zeros((SEGMENTS_PER_CALL, len(watched.x)))
         return lax.fori_loop(0, count, segment, (state, seen))
 
     if len(states[0]) > 1:
@@ -85,7 +84,11 @@ class Batch:
     def __init__(self, method: Method, problems: Sequence[Problem]) -> None:
         self._method = method
         with jax.enable_x64():
-            self._problems = jax.tree.map(lambda *leaves: jnp.asarray(np.stack(leaves)), *problems)
+            stacked = jax.tree.map(lambda *leaves: jnp.asarray(np.stack(leaves)), *problems)
+            prepare = partial(jax.vmap(partial(prepared, method.form)), stacked.tables)
+            self._problems = stacked._replace(
+                nodes=prepare(stacked.nodes), watched=prepare(stacked.watched)
+            )
 
     def descend(self, states: tuple[Floats, ...], edges: Sequence[int]) -> tuple[Any, Floats]:
         """Train from epoch `edges[0]` to `edges[-1]`; `states` have one row a run.
