@@ -41,7 +41,7 @@ def fill(folder: Path) -> None:
         model = copy.copy(run.model)
         model.settings = work.settings
         files = tables.run_files(run._replace(model=model))
-        files |= tables.measurement_files(request, work.settings.run_id, columns)
+        files |= tables.measurement_files(request, work.settings, columns)
         for path, content in files.items():
             Folder(folder).write(path, content)
 

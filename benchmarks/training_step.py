@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 from peers import launch
 from peers.comparison import Row, markdown
+from peers.problems import problem
 from shapes import IRREGULAR, SHAPES, Shape
 
 from specsweep import Settings
-from specsweep.training.model import Model
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
 OPENING, CLOSING = "<!-- training-step -->", "<!-- /training-step -->"
@@ -62,26 +62,9 @@ def read_options() -> argparse.Namespace:
     return options
 
 
-def problem(shape: Shape, settings: Settings) -> str:
-    """The run in terms that need no specsweep to read; peers/harness.py describes them."""
-    model = Model(settings)
-    return json.dumps(
-        {
-            "settings": shape.settings,
-            "precision": settings.precision,
-            "n_qubits": model.circuit.n_qubits,
-            "gates": [gate._asdict() for gate in model.circuit.gates],
-            "observable": model.circuit.observable,
-            "parameters": model.initial_parameters().tolist(),
-            "points": model.data.train.x.tolist(),
-            "targets": model.data.train.y.tolist(),
-        }
-    )
-
-
 def compare(shape: Shape, pythons: dict[str, Path], limit: float, scratch: Path) -> Row:
     settings, path = Settings(**shape.settings), scratch / "problem.json"
-    path.write_text(problem(shape, settings))
+    path.write_text(json.dumps(problem(shape.settings)))
     outcomes = {"specsweep": launch.measure("specsweep", Path(sys.executable), path, None)}
     for name in shape.peers:
         outcomes[name] = launch.measure(name, pythons[name], path, limit)

@@ -92,14 +92,14 @@ class Cluster:
         node.wait()
         return node
 
-    def add_node(self, hidden=None, environment=None):
+    def add_node(self, hidden=None, options=()):
         """Where it may mount, the node has an empty disk of its own at `hidden`."""
         prefix = ()
         if hidden and can_mount():
             own = 'for d in "$0" "$RAY_TMPDIR"/ray/session_latest/runtime_resources; do '
             own += 'mkdir -p "$d" && mount -t tmpfs none "$d"; done; exec "$@"'
             prefix = ("unshare", "-m", "sh", "-c", own, os.fspath(hidden))
-        return self._start([f"--address={self.address}", "--num-cpus=1"], prefix, environment)
+        return self._start([f"--address={self.address}", "--num-cpus=1", *options], prefix)
 
     def __enter__(self):
         try:

@@ -46,6 +46,17 @@ def test_a_lost_node_with_its_own_disk_costs_nothing(cluster, undisturbed, tmp_p
     assert_same_numbers(tmp_path / "out", undisturbed / "out")
 
 
+def test_a_node_with_a_gpu_gets_the_jax_runs(cluster, undisturbed, tmp_path):
+    node = cluster.add_node(options=["--num-gpus=1"])  # Ray takes the node's word for it
+    words = "engine=jax", "epochs=500", "seeds=3", "encoding=linear", "--out", "out"
+    with run(cluster, tmp_path, undisturbed / "job.yaml", *words) as command:
+        command.wait_for(lambda: workers_among(node.processes()))
+        assert command.finish() == 0, command.output
+    node.kill()
+    runs = specsweep.load(tmp_path / "out").runs
+    assert runs["engine_used"].to_list() == ["jax"] * 3
+
+
 def test_the_dashboard_shows_a_long_run(cluster, undisturbed, tmp_path):
     words = "epochs=5e7", "eval_every=1e4", "seeds=1"
     with run(cluster, tmp_path, undisturbed / "job.yaml", *words) as command:

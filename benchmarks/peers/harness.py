@@ -71,6 +71,26 @@ def report(*, seconds, first_seconds, peak, loss, gradient, packages):
     Path(sys.argv[2]).write_text(json.dumps(measurement))
 
 
+def measure_jax(loss, problem, packages):
+    """Time the jitted gradient of loss(parameters, points, targets), mapped over any `runs`."""
+    import jax
+
+    step, runs = jax.value_and_grad(loss), problem.get("runs")
+    arguments = [jax.numpy.asarray(problem[key]) for key in ("parameters", "points", "targets")]
+    if runs:
+        step, arguments[0] = (
+            jax.vmap(step, (0, None, None)),
+            jax.numpy.tile(arguments[0], (runs, 1)),
+        )
+    compiled = jax.jit(step)
+
+    def once():
+        result = jax.block_until_ready(compiled(*arguments))
+        return [np.asarray(part)[0] for part in result] if runs else result
+
+    measure(once, packages)
+
+
 def measure(step, packages):
     """Time `step`, which returns the loss and its gradient once both are computed."""
     first, (loss, gradient) = timed(step)

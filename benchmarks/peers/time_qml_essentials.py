@@ -6,7 +6,7 @@ Its `Model` class runs such a script too, but does not take an arbitrary list of
 import jaqsi
 import jax
 import jax.numpy as jnp
-from harness import angle, measure, pauli_matrix, read_problem
+from harness import angle, measure_jax, pauli_matrix, read_problem
 from jaqsi import gateset
 
 problem = read_problem()
@@ -49,12 +49,9 @@ terms = [observable(word, qubits) for _, word, qubits in problem["observable"]]
 weights = jnp.array([weight for weight, _, _ in problem["observable"]])
 
 
-@jax.jit
-@jax.value_and_grad
-def step(parameters, points, targets):
+def loss(parameters, points, targets):
     values = script.execute("expval", terms, args=(parameters, points), in_axes=(None, 0))
     return jnp.mean((values @ weights - targets) ** 2)
 
 
-arguments = [jnp.asarray(problem[key]) for key in ("parameters", "points", "targets")]
-measure(lambda: jax.block_until_ready(step(*arguments)), ["qml-essentials", "jaqsi", "jax"])
+measure_jax(loss, problem, ["qml-essentials", "jaqsi", "jax"])

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import tensorcircuit as tc
-from harness import ABSENT, angle, measure, pauli_matrix, read_problem
+from harness import ABSENT, angle, measure_jax, pauli_matrix, read_problem
 
 problem = read_problem()
 n_qubits, gates = problem["n_qubits"], problem["gates"]
@@ -97,6 +97,4 @@ def loss(parameters, points, targets):
     return K.mean((K.vmap(output, vectorized_argnums=1)(parameters, points) - targets) ** 2)
 
 
-step = K.jit(K.value_and_grad(loss))
-arguments = [jnp.asarray(problem[key]) for key in ("parameters", "points", "targets")]
-measure(lambda: jax.block_until_ready(step(*arguments)), ["tensorcircuit-ng", "jax"])
+measure_jax(loss, problem, ["tensorcircuit-ng", "jax"])

@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from specsweep.analysis.bias import compare, spectral_bias
     from specsweep.analysis.coefficients import coefficient_summary
     from specsweep.analysis.convergence import convergence
+    from specsweep.analysis.diagnostics import (
+        correlation,
+        entangling_capability,
+        expressibility,
+        trainability,
+    )
     from specsweep.analysis.predictors import redundancy_correlation
     from specsweep.analysis.redundancy import redundancy
     from specsweep.analysis.robustness import robustness
@@ -19,7 +25,7 @@ if TYPE_CHECKING:
     from specsweep.settings import Settings
     from specsweep.store.results import Results, load
     from specsweep.store.run import Run
-    from specsweep.sweep.driver import measure, run, train
+    from specsweep.sweep.driver import forecast, measure, run, train
     from specsweep.sweep.planning import plan
 
 # Each name is imported on first use, so that a command loads only what it needs.
@@ -39,6 +45,11 @@ _HOMES = {
     "robustness": "analysis.robustness",
     "spectral_bias": "analysis.bias",
     "report": "reporting.page",
+    "forecast": "sweep.driver",
+    "trainability": "analysis.diagnostics",
+    "expressibility": "analysis.diagnostics",
+    "entangling_capability": "analysis.diagnostics",
+    "correlation": "analysis.diagnostics",
     "run": "sweep.driver",
     "train": "sweep.driver",
 }
@@ -55,6 +66,10 @@ __all__ = [
     "coefficient_summary",
     "compare",
     "convergence",
+    "correlation",
+    "entangling_capability",
+    "expressibility",
+    "forecast",
     "load",
     "measure",
     "plan",
@@ -66,6 +81,7 @@ __all__ = [
     "run",
     "spectral_bias",
     "train",
+    "trainability",
 ]
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from specsweep.analysis.selection import Selection
 from specsweep.errors import InputError
-from specsweep.measurements import Request
+from specsweep.measurements import MEASUREMENTS, Request
 from specsweep.settings import SEEDS
 
 
@@ -29,18 +29,19 @@ class Measured:
         self.request = self._request(self.options_id)
 
     def _request(self, options_id: str) -> Request:
-        rows = self.selection.results.scan(self.name, self._sets[options_id][:1], options_id)
-        return Request(self.name, rows.select(pl.col("options").first()).collect().item())
+        rows = self.selection.results.scan(self.name, self._sets[options_id][:20], options_id)
+        return Request(self.name, rows.select(pl.col("options").first()).collect().item() or "{}")
 
     def collect(self, query: Callable[[pl.LazyFrame], pl.LazyFrame] = lambda x: x) -> pl.DataFrame:
-        """The query sees whole runs, with `design_id` and the seeds joined on."""
+        """The query sees whole files, with `design_id` and any run's seeds joined on."""
         about = self.selection.runs.lazy().select("run_id", "design_id", *SEEDS)
-        return self.selection.collect(
-            self.name,
-            lambda rows: query(rows.drop("options").join(about, "run_id", maintain_order="left")),
-            self.run_ids,
-            self.options_id,
-        )
+
+        def labelled(rows: pl.LazyFrame) -> pl.LazyFrame:
+            if MEASUREMENTS[self.name] != "design":
+                rows = rows.join(about, "run_id", maintain_order="left")
+            return query(rows.drop("options"))
+
+        return self.selection.collect(self.name, labelled, self.run_ids, self.options_id)
 
     @property
     def options(self) -> dict[str, Any]:

@@ -44,6 +44,13 @@ def estimate_text(row: Row, name: str, limit: float = math.inf) -> str:
     return show(value) if low is None else f"{show(value)} {interval_text(low, high, show)}"
 
 
+def error_text(value: float | None, error: float | None) -> str:
+    if value is None or not error or error < 1e-12:
+        return cell_text(value and round(value, 12))
+    show = rounded_to_match(0, error)
+    return f"{show(value)} +- {show(error)}"
+
+
 def bounded_texts(row: Row, name: str, nothing_below: float = -math.inf) -> dict[str, str]:
     """A median that censoring may only bound, and its interval."""
     least, most = row[f"{name}_min"], row[f"{name}_max"]

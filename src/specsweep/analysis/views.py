@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from specsweep.analysis import bias, coefficients, convergence, predictors, robustness
+from specsweep.analysis import (
+    bias,
+    coefficients,
+    convergence,
+    diagnostics,
+    forecast,
+    predictors,
+    robustness,
+)
 from specsweep.analysis.convergence import Rule, Study
 from specsweep.analysis.frequencies import DATA_UNITS
 from specsweep.analysis.intervals import FEWEST_SEEDS
@@ -18,6 +26,7 @@ from specsweep.analysis.text import (
     bounded_texts,
     cell_text,
     censored_at,
+    error_text,
     estimate_text,
     interval_text,
     rounded_to_match,
@@ -200,6 +209,41 @@ def _coefficients(study: Study, options: Options) -> View:
     return View(table, rows, notes + measured.notes)
 
 
+def _forecast(study: Study, options: Options) -> View:
+    selection, measured = study.selection, Measured(study.selection, "forecast")
+    table = forecast.forecast_table(measured)
+    timed = ["predicted_epochs"] * (table["predicted_epochs"].count() > 0)
+    rows = [
+        {"rank": cell_text(row["rank"])}
+        | texts(selection, row, "frequency", "runs")
+        | {"speed": estimate_text(row, "speed")}
+        | texts(selection, row, *timed, "beyond_reach", "failed")
+        for row in table.to_dicts()
+    ]
+    notes = [
+        "speed: a score from the tangent kernel, as the median over seeds [95% interval]. "
+        "It ranks designs under one optimiser and learning rate, and does not compare those."
+    ]
+    notes += ["predicted_epochs: for sgd, if the kernel stayed as it starts."] * len(timed)
+    return View(table, rows, notes + measured.notes)
+
+
+def _diagnostic(name: str, meaning: str) -> Callable[[Study, Options], View]:
+    def make(study: Study, options: Options) -> View:
+        selection, measured = study.selection, Measured(study.selection, name)
+        table = diagnostics.figure_table(measured)
+        layouts = ["layouts"] * (table["layouts"] > 1).any()
+        rows = [
+            texts(selection, row)
+            | {name: error_text(row[name], row["standard_error"])}
+            | texts(selection, row, *diagnostics.BESIDE[name], *layouts, "failed")
+            for row in table.to_dicts()
+        ]
+        return View(table, rows, [f"{meaning} +- is one standard error.", *measured.notes])
+
+    return make
+
+
 def _runs(study: Study, options: Options) -> View:
     selection = study.selection
     order = selection.designs.select("design_id")
@@ -220,6 +264,19 @@ VIEWS: dict[str, Callable[[Study, Options], View]] = {
     "redundancy": _redundancy,
     "robustness": _robustness,
     "coefficients": _coefficients,
+    "forecast": _forecast,
+    "trainability": _diagnostic(
+        "trainability", "The variance of df/dtheta over initialisations, as a mean over parameters."
+    ),
+    "expressibility": _diagnostic(
+        "expressibility", "KL divergence from Haar fidelities; lower is more expressive."
+    ),
+    "entangling_capability": _diagnostic(
+        "entangling_capability", "The mean Meyer-Wallach measure Q; mean_root is that of sqrt(Q)."
+    ),
+    "correlation": _diagnostic(
+        "correlation", "The mean correlation of two coefficients; unrelated ones give noise_floor."
+    ),
     "runs": _runs,
 }
 

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from specsweep.arrays import Floats
-from specsweep.circuits.gates import ABSENT, Circuit, Gate, Rotation, reads_input
+from specsweep.circuits.gates import ABSENT, Circuit, Gate, Rotation, is_trainable, reads_input
 from specsweep.errors import InputError
 
 Differences: TypeAlias = tuple[tuple[float, int], ...]
@@ -72,23 +72,35 @@ def _eigenvalues(group: list[Rotation], feature: int) -> Counter[float]:
 
 
 @lru_cache(maxsize=64)
-def _encodings(circuit: Circuit, feature: int = 0) -> tuple[Differences, ...] | None:
-    """None where scales are trained, so that the spectrum is not fixed."""
-    found = []
+def encoding_layers(circuit: Circuit, feature: int = 0) -> list[list[Differences]] | None:
+    """The encodings between one trainable gate and the next. None where scales are trained."""
+    layers: list[list[Differences]] = [[]]
     for axis, run in itertools.groupby(circuit.gates, _axis):
-        rotations = (gate for gate in run if isinstance(gate, Rotation))
+        rotations = [gate for gate in run if isinstance(gate, Rotation)]
         gates = [g for g in rotations if any(term.feature == feature for term in g.angle)]
         if any(t.feature == feature and t.parameter != ABSENT for g in gates for t in g.angle):
             return None
         for group in _joint_groups(gates) if axis else ([gate] for gate in gates):
-            found.append(_differences(tuple(_eigenvalues(group, feature).items())))
-    return tuple(sorted(found))
+            layers[-1].append(_differences(tuple(_eigenvalues(group, feature).items())))
+        if not axis and any(is_trainable(gate.angle) for gate in rotations):
+            layers.append([])
+    return list(filter(None, layers))
+
+
+@lru_cache(maxsize=64)
+def _encodings(circuit: Circuit, feature: int = 0) -> tuple[Differences, ...] | None:
+    layers = encoding_layers(circuit, feature)
+    return None if layers is None else tuple(sorted(itertools.chain(*layers)))
 
 
 def highest_frequency(circuit: Circuit, feature: int = 0) -> float:
     """A bound on |ν| for all parameters: infinite if the scales themselves are trained."""
     encodings = _encodings(circuit.light_cone, feature)
     return math.inf if encodings is None else sum(each[-1][0] for each in encodings)
+
+
+def is_beyond(circuit: Circuit, cycles: float, feature: int = 0) -> bool:
+    return 2 * math.pi * abs(cycles) > highest_frequency(circuit, feature) * (1 + 1e-12)
 
 
 def share_above(circuit: Circuit, frequency: float, feature: int = 0) -> float:

@@ -20,6 +20,7 @@ for command in (
     running.plan,
     running.run,
     running.measure,
+    running.forecast,
     reading.status,
     reading.show,
     reading.table,

@@ -26,7 +26,9 @@ def plot(
     kind: Annotated[
         str,
         typer.Argument(
-            metavar="KIND", help="dynamics, convergence, loss, fit, spectrum, power or robustness."
+            metavar="KIND",
+            help="dynamics, convergence, loss, fit, spectrum, power, robustness, forecast, "
+            "trainability, expressibility, entangling_capability, entanglement or correlation.",
         ),
     ],
     output: Annotated[

@@ -109,7 +109,8 @@ def table(
         str,
         typer.Argument(
             metavar="[TABLE]",
-            help="convergence, bias, comparison, redundancy, robustness, coefficients or runs.",
+            help="convergence, bias, comparison, redundancy, robustness, coefficients, forecast, "
+            "trainability, expressibility, entangling_capability, correlation or runs.",
         ),
     ] = "convergence",
     where: Where = None,

@@ -119,6 +119,30 @@ def measure(
     _exit_if_incomplete(_carry_out(planned, workers, address, serial), planned)
 
 
+def forecast(
+    job: JobFile, overrides: Overrides = None, out: Out = None, workers: Workers = None
+) -> None:
+    """Rank the job's designs and frequencies by predicted speed of learning, without training.
+
+    The forecast is kept in the result folder, for the report to set beside the measured times.
+    """
+    from specsweep.analysis.output import plain_text
+    from specsweep.analysis.selection import Selection
+    from specsweep.analysis.views import Options, view
+    from specsweep.jobs.job import Job
+    from specsweep.sweep.driver import forecast_into
+
+    planned = forecast_into(Job.load(job, overrides or ()), out, workers)
+    made = view(
+        "forecast",
+        Selection(planned, where={"run_id": planned.runs["run_id"].to_list()}),
+        Options(),
+    )
+    say(plain_text(made._replace(notes=made.notes[:-1])))  # the last counts trained runs
+    if made.data["failed"].sum():
+        raise typer.Exit(1)
+
+
 def _carry_out(planned: Any, workers: int | None, address: str | None, serial: bool) -> Any:
     from specsweep.sweep.driver import carry_out
 

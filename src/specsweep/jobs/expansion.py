@@ -14,7 +14,7 @@ from specsweep.errors import InputError, Problem, suggestion
 from specsweep.jobs.reading import Address
 from specsweep.measurements import Request
 from specsweep.settings import READERS, SEEDS, Files, Settings, read_seed
-from specsweep.training.cost import check_memory, memory_bytes, too_much_memory
+from specsweep.training.cost import check_memory
 
 SECTIONS = ("description", "fixed", "grid", "cases", "seeds", "measure")
 _MOST_PROBLEMS = 100
@@ -174,9 +174,7 @@ class Expansion:
     def _check_requests(self) -> None:
         for request, design in itertools.product(self.requests, self.designs):
             try:
-                needed = memory_bytes(design) + request.cost(design).memory_bytes
-                if excess := too_much_memory(needed):
-                    raise InputError(f"{excess}; measure a smaller circuit, or fewer samples")
+                request.check(design)
             except InputError as error:
                 varied = {
                     key for axis in self.axes.values() for each in axis for key in each.settings

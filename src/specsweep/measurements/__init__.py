@@ -1,8 +1,8 @@
-"""What can be computed from a run's stored parameters. Each entry is a module of this package.
+"""What can be computed about a run or a design. Each entry is a module of this package.
 
 A module defines `OPTIONS`, a default and a reader for each option, and
 
-    measure(model, final_parameters, **options) -> Columns
+    measure(model, **options) -> Columns        with `final_parameters` second if it needs them
     cost(settings, **options) -> Cost
 
 The columns become a Parquet table of the same name; masked entries are null. `cost` is asked
@@ -14,7 +14,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,36 @@ from numpy.typing import NDArray
 from specsweep import values
 from specsweep.errors import InputError, Problem, suggestion
 from specsweep.settings import Settings
+from specsweep.training.cost import memory_bytes, too_much_memory
 
-MEASUREMENTS = ("coefficients", "robustness")
+MEASUREMENTS = {
+    "coefficients": "trained run",
+    "robustness": "trained run",
+    "forecast": "run",
+    "trainability": "design",
+    "expressibility": "design",
+    "entangling_capability": "design",
+    "correlation": "design",
+}
+"""What each depends on. One of a design is taken once, however many seeds there are."""
+
+
+class Identified(Protocol):
+    @property
+    def run_id(self) -> str: ...
+    @property
+    def subject_id(self) -> str: ...
+
+
+class Ids(NamedTuple):
+    run_id: str
+    subject_id: str
+
+
+def owner(name: str, run: Identified) -> str:
+    """The id under which a table keeps its rows about this run."""
+    return run.subject_id if MEASUREMENTS.get(name) == "design" else run.run_id
+
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 
@@ -76,9 +104,14 @@ class Request(NamedTuple):
         estimate: Cost = self.module.cost(settings, **json.loads(self.options))
         return estimate
 
-    def stem(self, run_id: str) -> str:
+    def check(self, settings: Settings) -> None:
+        """Refuse beforehand what cannot be measured, or would not fit in memory."""
+        if excess := too_much_memory(memory_bytes(settings) + self.cost(settings).memory_bytes):
+            raise InputError(f"{excess}; measure a smaller circuit, or fewer samples")
+
+    def stem(self, run: Identified) -> str:
         """The file name of its result. Other options give another file."""
-        return f"{run_id}.{_options_id(self)}"
+        return f"{owner(self.name, run)}.{_options_id(self)}"
 
 
 @cache

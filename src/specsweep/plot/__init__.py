@@ -7,15 +7,35 @@ import inspect
 from collections.abc import Callable
 
 from specsweep.plot.curves import fit, loss
+from specsweep.plot.diagnostics import (
+    correlation,
+    entangling_capability,
+    expressibility,
+    trainability,
+)
 from specsweep.plot.files import save
 from specsweep.plot.heat_maps import dynamics, robustness
 from specsweep.plot.panels import Chart
+from specsweep.plot.predictions import entanglement, forecast
 from specsweep.plot.spectra import power, spectrum
 from specsweep.plot.times import convergence
 
-KINDS: dict[str, Callable[..., Chart]] = {
-    draw.__name__: draw for draw in (dynamics, convergence, loss, fit, spectrum, power, robustness)
-}
+_CHARTS = (
+    dynamics,
+    convergence,
+    loss,
+    fit,
+    spectrum,
+    power,
+    robustness,
+    forecast,
+    trainability,
+    expressibility,
+    entangling_capability,
+    entanglement,
+    correlation,
+)
+KINDS: dict[str, Callable[..., Chart]] = {draw.__name__: draw for draw in _CHARTS}
 
 
 def options_of(kind: str) -> list[str]:
@@ -27,11 +47,17 @@ def options_of(kind: str) -> list[str]:
 __all__ = [
     "KINDS",
     "convergence",
+    "correlation",
     "dynamics",
+    "entanglement",
+    "entangling_capability",
+    "expressibility",
     "fit",
+    "forecast",
     "loss",
     "power",
     "robustness",
     "save",
     "spectrum",
+    "trainability",
 ]

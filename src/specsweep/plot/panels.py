@@ -41,7 +41,9 @@ def design_labels(selection: Selection, rows: pl.DataFrame) -> pl.DataFrame:
     return labelled.join(rows, "design_id", "semi", maintain_order="left")
 
 
-def title(selection: Selection, heading: Sequence[str], width: int) -> alt.Title:
+def title(
+    selection: Selection, heading: Sequence[str], width: int, *, seeds: bool = True
+) -> alt.Title:
     """`heading` is the title, the method and any notes. The settings in common are added."""
     text, method, *notes = heading
     changed = {key for settings in selection.settings.values() for key in settings.departures}
@@ -51,8 +53,8 @@ def title(selection: Selection, heading: Sequence[str], width: int) -> alt.Title
         if key in _ALWAYS_SHOWN or key in changed
     )
     counts = selection.runs["design_id"].value_counts()["count"].sort()
-    seeds = f"{counts[0]}" + f" to {counts[-1]}" * (counts[0] != counts[-1])
-    lines = [f"{method}; {seeds} seed{'s' * (counts[-1] > 1)} a design", *notes, shared]
+    many = f"{counts[0]}" + f" to {counts[-1]}" * (counts[0] != counts[-1])
+    lines = [method + f"; {many} seed{'s' * (counts[-1] > 1)} a design" * seeds, *notes, shared]
     if selection.results.tally.to_do or selection.results.tally.failed:
         lines.append(completeness(selection))
     if absent := len(selection.designs) - len(counts):
@@ -79,6 +81,8 @@ def panels(
     heading: Sequence[str],
     size: tuple[int, int] = (200, 240),
     own_scales: str = "",
+    *,
+    seeds: bool = True,
 ) -> alt.FacetChart:
     """Repeat a chart for each design in `rows`. Panels share the axes not in `own_scales`."""
     labels = design_labels(selection, rows)
@@ -99,7 +103,7 @@ def panels(
     chart: alt.FacetChart = (
         panel.properties(width=size[0], height=size[1])
         .facet(facet, data=inline(labels, rows), columns=columns, align="all")
-        .properties(title=title(selection, heading, width=columns * (size[0] + 40)))
+        .properties(title=title(selection, heading, width=columns * (size[0] + 40), seeds=seeds))
         .resolve_scale(**independent)
     )
     return chart

@@ -195,6 +195,12 @@ class Settings:
         return values.digest(["design", self.identity(*SEEDS)])
 
     @property
+    def subject_id(self) -> str:
+        """What a measurement of the design is of: the design, or one random layout of it."""
+        random = rules.has_random_layout(self)
+        return values.digest([self.design_id, self.seed]) if random else self.design_id
+
+    @property
     def blueprint(self) -> Blueprint:
         named = (getattr(self, key) for key in Blueprint._fields[:-1])
         return Blueprint._make([*named, self.seed if rules.has_random_layout(self) else 0])

@@ -5,14 +5,22 @@ from functools import cached_property
 from typing import NamedTuple
 
 from specsweep.errors import InputError
-from specsweep.measurements import MEASUREMENTS, Request
+from specsweep.measurements import MEASUREMENTS, Identified, Ids, Request
 from specsweep.store import layout, records
 from specsweep.store.folder import Folder
 from specsweep.store.scanning import read_sound, truncated
 from specsweep.version import FORMAT_VERSION, NUMERICS_VERSION
 
 _SIZES = [f"{table}_bytes" for table in layout.TRAJECTORIES]
-_COLUMNS = ["run_id", "lineage_id", "epochs", "format_version", "numerics_version", *_SIZES]
+_COLUMNS = [
+    "run_id",
+    "subject_id",
+    "lineage_id",
+    "epochs",
+    "format_version",
+    "numerics_version",
+    *_SIZES,
+]
 
 
 class Tally(NamedTuple):
@@ -31,9 +39,18 @@ class Inventory:
         parts, self.damaged = read_sound(folder, paths, lambda runs: runs.select(_COLUMNS))
         sizes = {table: folder.sizes(table, ".parquet") for table in layout.TRAJECTORIES}
         self.finished: dict[str, int] = {}
+        self.subjects: dict[str, str] = {}
         self._lineages: dict[str, dict[int, str]] = {}
         for part in parts:
-            for run_id, lineage, epochs, stored_format, numerics, *expected in part.iter_rows():
+            for (
+                run_id,
+                subject_id,
+                lineage,
+                epochs,
+                stored_format,
+                numerics,
+                *expected,
+            ) in part.iter_rows():
                 self._check_format(stored_format)
                 wrong = [
                     layout.table_file(table, run_id)
@@ -42,7 +59,7 @@ class Inventory:
                 ]
                 self.damaged += wrong
                 if not wrong:
-                    self.finished[run_id] = numerics
+                    self.finished[run_id], self.subjects[run_id] = numerics, subject_id
                     self._lineages.setdefault(lineage, {})[epochs] = run_id
         self.measured = {name: self._whole_files(name) for name in MEASUREMENTS}
 
@@ -87,10 +104,10 @@ class Inventory:
     def is_outdated(self, run_id: str) -> bool:
         return run_id in self.finished and not self.is_current(run_id)
 
-    def missing(self, run_id: str, requests: Iterable[Request]) -> list[Request]:
-        if self.is_outdated(run_id):
+    def missing(self, run: Identified, requests: Iterable[Request]) -> list[Request]:
+        if self.is_outdated(run.run_id):
             return list(requests)
-        return [each for each in requests if each.stem(run_id) not in self.measured[each.name]]
+        return [each for each in requests if each.stem(run) not in self.measured[each.name]]
 
     def longest_shorter(self, lineage_id: str, epochs: int) -> str | None:
         """The finished run that one of `epochs` can continue."""
@@ -104,15 +121,18 @@ class Inventory:
     def tally(self, jobs: Iterable[records.JobRecord] | None = None) -> Tally:
         """Count the runs of some jobs, or of the folder. Done means measured as asked, too."""
         wanted: dict[str, list[Request]] = {}
+        subjects = dict(self.subjects)
         if jobs is None:
             jobs = self.jobs.values()
             wanted = {run_id: [] for run_id in (*self.finished, *self._failed_training())}
         for job in jobs:
+            subjects.update(zip(job.run_ids, job.subject_ids, strict=True))
             for run_id in job.run_ids:
                 wanted[run_id] = wanted.get(run_id, []) + job.requests
         done = failed = 0
         for run_id, requests in wanted.items():
-            stems = [request.stem(run_id) for request in self.missing(run_id, requests)]
+            run = Ids(run_id, subjects.get(run_id, ""))
+            stems = [request.stem(run) for request in self.missing(run, requests)]
             stems += [] if self.is_current(run_id) else [run_id]
             done += not stems
             failed += any(stem in self.failures for stem in stems)

@@ -4,8 +4,12 @@ import re
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from specsweep import values
+from specsweep.data.datasets import Scaling, open_dataset
 from specsweep.settings import Settings
+from specsweep.settings.rules import components
 
 STEM = re.compile(r"[0-9a-f]{16}(\.[0-9a-f]{8})?")
 """A run's id, and for a measurement the id of its options."""
@@ -44,6 +48,7 @@ RUN_COLUMNS: dict[str, Any] = {
     "second_moment": list,
     "settings": str,
     "lineage_id": str,
+    "subject_id": str,
     "format_version": int,
     "numerics_version": int,
     **{f"{table}_bytes": int for table in TRAJECTORIES},
@@ -71,6 +76,22 @@ def cell(key: str, value: Any) -> Any:
 def settings_row(settings: Settings) -> dict[str, Any]:
     cells = {key: cell(key, value) for key, value in settings.record.items()}
     return {"run_id": settings.run_id, "design_id": settings.design_id, **cells}
+
+
+def planned_row(settings: Settings) -> dict[str, Any]:
+    """The columns of `runs` that are known before training."""
+    analysed, features = settings.target_frequencies, settings.n_features
+    plain = Scaling(np.zeros(features), np.ones(features))
+    scaling = open_dataset(settings.dataset).scaling if settings.dataset else plain
+    return {
+        **settings_row(settings),
+        "settings": settings.to_json(),
+        "lineage_id": lineage_id(settings),
+        "subject_id": settings.subject_id,
+        "target_frequencies": [float(components(k)[0]) for k in analysed],
+        "target_frequency_vectors": values.as_text(analysed) if features > 1 else None,
+        **{key: np.asarray(value).tolist() for key, value in scaling._asdict().items()},
+    }
 
 
 def lineage_id(settings: Settings) -> str:

@@ -33,6 +33,7 @@ class JobRecord:
     axes: dict[str, list[Any]]
     measure: dict[str, str]
     run_ids: list[str]
+    subject_ids: list[str]
 
     @property
     def requests(self) -> list[Request]:
@@ -56,9 +57,7 @@ class Failure:
 
     @classmethod
     def of(cls, run: Settings, request: Request | None, reason: str, trace: str = "") -> "Failure":
-        stage, stem = (
-            (request.name, request.stem(run.run_id)) if request else (TRAINING, run.run_id)
-        )
+        stage, stem = (request.name, request.stem(run)) if request else (TRAINING, run.run_id)
         return cls(run.run_id, stage, stem, reason, trace, run.to_json())
 
     @property

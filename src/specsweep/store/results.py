@@ -1,6 +1,7 @@
 """A result folder as Polars frames."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from specsweep.errors import InputError, suggestion
+from specsweep.measurements import Ids, owner
 from specsweep.settings import Settings
 from specsweep.store import layout
 from specsweep.store.folder import Folder
@@ -27,6 +29,7 @@ class Results:
 
     def __init__(self, inventory: Inventory) -> None:
         self.inventory, self._folder = inventory, inventory.folder
+        self._subjects = inventory.subjects
         self.location = inventory.folder.name
 
     def check_whole(self, table: str | None = None) -> None:
@@ -37,12 +40,19 @@ class Results:
 
     def _stems(self, table: str, run_ids: Collection[str] | None) -> list[str]:
         self.check_whole(table)
-        finished, measured = self.inventory.finished, self.inventory.measured
+        measured = self.inventory.measured
         tables = ("runs", *layout.TRAJECTORIES, *measured)
         if table not in tables:
             raise InputError(f"there is no table {table!r}; {suggestion(table, tables)}")
-        wanted = finished.keys() & (finished if run_ids is None else set(run_ids))
+        wanted = self._owners(table, run_ids)
         return sorted(stem for stem in measured.get(table, wanted) if stem.split(".")[0] in wanted)
+
+    def _owners(self, table: str, run_ids: Collection[str] | None) -> dict[str, list[str]]:
+        """The finished runs among these, by the id under which the table has their rows."""
+        subjects, owners = self._subjects, defaultdict(list)
+        for run_id in sorted(subjects.keys() & (subjects if run_ids is None else set(run_ids))):
+            owners[owner(table, Ids(run_id, subjects[run_id]))].append(run_id)
+        return owners
 
     def has(self, table: str, run_ids: Collection[str] | None = None) -> bool:
         return bool(self._stems(table, run_ids))
@@ -66,9 +76,10 @@ class Results:
     ) -> dict[str, list[str]]:
         """The runs that have a measurement, by the id of the options it was taken with."""
         sets: dict[str, list[str]] = {}
+        owners = self._owners(table, run_ids)
         for stem in self._required_stems(table, run_ids):
-            run_id, _, options_id = stem.partition(".")
-            sets.setdefault(options_id, []).append(run_id)
+            owner_id, _, options_id = stem.partition(".")
+            sets.setdefault(options_id, []).extend(owners[owner_id])
         return dict(sorted(sets.items()))
 
     def scan(
@@ -160,6 +171,20 @@ class Results:
 
     def __repr__(self) -> str:
         return f"<Results {self.location!r}: {self.tally}>"
+
+
+class PlannedResults(Results):
+    """A job's runs as if they had finished, to read measurements that need no training."""
+
+    def __init__(self, inventory: Inventory, runs: Iterable[Settings]) -> None:
+        super().__init__(inventory)
+        self._planned = list(runs)
+        self._subjects = {run.run_id: run.subject_id for run in self._planned}
+
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        rows = [layout.planned_row(run) for run in self._planned]
+        return pl.DataFrame(rows, _RUN_SCHEMA)
 
 
 def matching_id(prefix: str, run_ids: Iterable[str]) -> str:

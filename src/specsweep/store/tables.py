@@ -11,11 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from specsweep.arrays import Floats
-from specsweep.measurements import Request, frequency_columns
+from specsweep.measurements import MEASUREMENTS, Request, frequency_columns
+from specsweep.settings import Settings
 from specsweep.store import layout
-from specsweep.training.data import as_vectors
 from specsweep.training.loop import Finished
-from specsweep.values import as_text
 from specsweep.version import FORMAT_VERSION, NUMERICS_VERSION, __version__
 
 Files: TypeAlias = dict[str, bytes]
@@ -81,12 +80,9 @@ def trajectory_tables(run: Finished) -> dict[str, pa.Table]:
 def run_row(run: Finished) -> dict[str, Any]:
     model, (state, history, seconds) = run.model, run.end
     settings, data, target = model.settings, model.data, model.data.target
-    analysed = settings.target_frequencies
     scales = state.parameters[model.n_angles : model.circuit.n_parameters]
     return {
-        **layout.settings_row(settings),
-        "settings": settings.to_json(),
-        "lineage_id": layout.lineage_id(settings),
+        **layout.planned_row(settings),
         "format_version": FORMAT_VERSION,
         "numerics_version": NUMERICS_VERSION,
         "engine_used": model.engine,
@@ -95,14 +91,11 @@ def run_row(run: Finished) -> dict[str, Any]:
         "test_loss": float(history.test_loss[-1]) if model.test_rule else None,
         "target_power": float(np.mean((data.test if model.test_rule else data.train).y ** 2)),
         "seconds": seconds,
-        "target_frequencies": as_vectors(analysed)[:, 0],
-        "target_frequency_vectors": as_text(analysed) if settings.n_features > 1 else None,
         "target_amplitudes": target.amplitudes if target else None,
         "target_phases": target.phases if target else None,
         "initial_parameters": model.initial_parameters(),
         "final_parameters": state.parameters,
         "learnt_scales": scales if len(scales) else None,
-        **data.scaling._asdict(),
         "first_moment": state.first,
         "second_moment": state.second,
         **_versions(),
@@ -138,6 +131,7 @@ def run_files(run: Finished) -> Files:
     return {layout.table_file(name, run_id): content for name, content in contents.items()}
 
 
-def measurement_files(request: Request, run_id: str, columns: Mapping[str, Any]) -> Files:
-    table = _keyed({"run_id": run_id, "options": request.options}, columns)
-    return {layout.table_file(request.name, request.stem(run_id)): _parquet(table)}
+def measurement_files(request: Request, run: Settings, columns: Mapping[str, Any]) -> Files:
+    ids = ("design_id", "subject_id") if MEASUREMENTS[request.name] == "design" else ("run_id",)
+    table = _keyed({key: getattr(run, key) for key in ids} | {"options": request.options}, columns)
+    return {layout.table_file(request.name, request.stem(run)): _parquet(table)}

@@ -3,6 +3,10 @@
 from collections import defaultdict
 from functools import partial
 
+import numpy as np
+
+from specsweep.measurements import MEASUREMENTS
+from specsweep.settings import Settings
 from specsweep.store import layout, records
 from specsweep.store.run import Run
 from specsweep.sweep.planning import Plan, Work
@@ -35,7 +39,9 @@ class Ledger:
         work = self.open[run_id]
         settings, requests = work.settings, work.requests
         if not work.train:
-            return Task(settings, requests, parameters=Run.read_parameters(self._folder, run_id))
+            needed = any(MEASUREMENTS[request.name] == "trained run" for request in requests)
+            parameters = Run.read_parameters(self._folder, run_id) if needed else np.empty(0)
+            return Task(settings, requests, parameters=parameters)
         starts = []
         if run_id in self._checkpointed:
             starts.append(records.read_checkpoint(self._folder, run_id))
@@ -55,8 +61,8 @@ class Ledger:
                 self._checkpointed.add(run_id)
                 self._blame[run_id] = 0
             case Produced():
-                self.writer.submit(run_id, partial(self._store, event))
                 work = self.open[run_id]
+                self.writer.submit(run_id, partial(self._store, event, work.settings))
                 left = tuple(request for request in work.requests if request != event.request)
                 self.open[run_id] = Work(work.settings, False, left)
             case records.Failure():
@@ -66,17 +72,22 @@ class Ledger:
                 del self.open[run_id]
                 self.progress.ended(run_id, failed=run_id in self._failed)
 
-    def _store(self, produced: Produced) -> None:
+    def _store(self, produced: Produced, settings: Settings) -> None:
         """Safe to repeat, since the writer does after a fault."""
         run_id, request, files = produced
         outdated = self._inventory.is_outdated(run_id)
         if outdated and request is None:
             self._remove_measurements(run_id)
         # Another driver may have got there first, and finished files never change.
-        if outdated or run_id in self._damaged or not self._folder.exists(list(files)[-1]):
+        stem = request.stem(settings) if request else run_id
+        if (
+            outdated
+            or layout.run_id_of(stem) in self._damaged
+            or not self._folder.exists(list(files)[-1])
+        ):
             for path, content in files.items():
                 self._folder.write(path, content)
-        if (stem := request.stem(run_id) if request else run_id) in self._failed_before:
+        if stem in self._failed_before:
             self._folder.remove(records.failure_path(stem))
         if request is None and run_id in self._checkpointed:
             self._folder.remove(records.checkpoint_path(run_id))

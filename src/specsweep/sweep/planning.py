@@ -48,13 +48,17 @@ class Plan:
     job: Job
     inventory: Inventory
     retry_failed: bool = False
+    trains: bool = True
 
     @cached_property
     def record(self) -> JobRecord:
         job, run_ids = self.job, [run.run_id for run in self.job.runs]
+        subjects = [run.subject_id for run in job.runs]
         # Functions and attachments, which Python callers may give, are recorded by name.
         fixed, axes = json.loads(json.dumps([job.fixed, job.axes], default=_name_of))
-        return JobRecord(job.name, job.description, fixed, axes, dict(job.requests), run_ids)
+        return JobRecord(
+            job.name, job.description, fixed, axes, dict(job.requests), run_ids, subjects
+        )
 
     @cached_property
     def tally(self) -> Tally:
@@ -63,12 +67,15 @@ class Plan:
     @cached_property
     def work(self) -> list[Work]:
         inventory, work = self.inventory, []
-        skipped = {} if self.retry_failed else inventory.failures
+        taken = set() if self.retry_failed else set(inventory.failures)
         for run in self.job.runs:
-            missing = inventory.missing(run.run_id, self.job.requests)
-            requests = tuple(each for each in missing if each.stem(run.run_id) not in skipped)
-            train = not inventory.is_current(run.run_id)
-            if run.run_id not in skipped and (train or requests):
+            if self.trains and run.run_id in taken:
+                continue
+            missing = inventory.missing(run, self.job.requests)
+            requests = tuple(each for each in missing if each.stem(run) not in taken)
+            taken.update(each.stem(run) for each in requests)  # one seed measures its design
+            train = self.trains and not inventory.is_current(run.run_id)
+            if train or requests:
                 work.append(Work(run, train, requests))
         return work
 
@@ -97,7 +104,8 @@ class Plan:
             found.append(
                 f"{outdated:,} runs predate a fix that changes numbers, and will be redone"
             )
-        damaged = (path for path in self.inventory.damaged if layout.run_id_of(path) in ours)
+        owners = ours.union(self.record.subject_ids)
+        damaged = (path for path in self.inventory.damaged if layout.run_id_of(path) in owners)
         return found + [f"{path} is damaged or missing, and will be redone" for path in damaged]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from specsweep.arrays import Floats
 from specsweep.errors import RunError
-from specsweep.measurements import Request
+from specsweep.measurements import MEASUREMENTS, Request
 from specsweep.settings import Settings
 from specsweep.store import records, tables
 from specsweep.training.loop import Training, advance, cohorts, one_thread
@@ -77,8 +77,9 @@ def _measure(task: Task, parameters: Floats) -> Iterator[Event]:
         try:
             if request.cost(settings).seconds > _LONG_SECONDS:
                 yield Measuring(settings.run_id, request.name)
-            columns = request.module.measure(model(), parameters, **json.loads(request.options))
-            files = tables.measurement_files(request, settings.run_id, columns)
+            trained = [parameters] * (MEASUREMENTS[request.name] == "trained run")
+            columns = request.module.measure(model(), *trained, **json.loads(request.options))
+            files = tables.measurement_files(request, settings, columns)
             yield Produced(settings.run_id, request, files)
         except Exception as error:
             yield _failure(settings, request, error)

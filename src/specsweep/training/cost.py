@@ -53,7 +53,7 @@ def record_count(settings: Settings) -> int:
     return -(-settings.epochs // settings.eval_every) + 1
 
 
-def _nodes(s: Settings) -> int:
+def nodes(s: Settings) -> int:
     """How many points an epoch evaluates."""
     reducible = s.n_features == 1 and s.n_batches == 1 and s.engine != "lightning"
     return (reducible and rule_size(size(s).reach, s.n_train, s.precision)) or s.n_train
@@ -72,7 +72,7 @@ def _memory_parts(s: Settings) -> dict[tuple[str, ...], float]:
         0 if s.engine == "lightning" else (704 + 92 * circuit.mixes) * (1 << circuit.felt_qubits)
     )
     if s.engine == "jax":
-        kernel = (320 * _nodes(s) + 1024 * circuit.mixes) * (1 << circuit.felt_qubits)
+        kernel = (320 * nodes(s) + 1024 * circuit.mixes) * (1 << circuit.felt_qubits)
     states = kernel + (200 << circuit.qubits) + 3000 * circuit.gates
     tracked = len(s.track_frequencies)
     points = min(8000 * s.n_train, 10**9) + 64 * s.n_train * tracked * bool(s.dataset)
@@ -122,7 +122,7 @@ def gradient_seconds(s: Settings, points: int, lanes: int = 8) -> float:
 
 
 def output_seconds(s: Settings) -> float:
-    return 1e-5 + gradient_seconds(s, _nodes(s)) / 3
+    return 1e-5 + gradient_seconds(s, nodes(s)) / 3
 
 
 def _lightning_seconds(s: Settings, points: int) -> float:
@@ -141,9 +141,9 @@ def training_seconds(s: Settings) -> float:
     if s.engine == "lightning":
         epoch, start = _lightning_seconds(s, s.n_train), 0.0
     elif s.engine == "jax":
-        epoch, start = 10 * gradient_seconds(s, _nodes(s)), 2.0
+        epoch, start = 10 * gradient_seconds(s, nodes(s)), 2.0
     else:
         lanes, start = 8 if s.precision == "float64" else 16, 0.0
-        epoch = s.n_batches * gradient_seconds(s, -(-_nodes(s) // s.n_batches), lanes)
+        epoch = s.n_batches * gradient_seconds(s, -(-nodes(s) // s.n_batches), lanes)
     recording = record_count(s) * (epoch / 3 + 3e-7 * len(s.track_frequencies))
     return start + 0.008 + 3 * _lightning_seconds(s, 1) + (s.epochs + 1) * epoch + recording

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from specsweep.circuits.reuploading import Blueprint, build_circuit
-from specsweep.circuits.spectrum import can_express, highest_frequency, share_above
+from specsweep.circuits.spectrum import can_express, highest_frequency, is_beyond, share_above
 from specsweep.data.datasets import Y_BOUND
 from specsweep.settings import Settings
 from specsweep.settings.readers import Frequency
@@ -29,7 +29,7 @@ def _about_spectrum(
         reach = highest_frequency(circuit, feature) / (2 * math.pi)
         cycles = {k: abs(components(k)[feature]) for k in frequencies}
         where = f" along feature {feature + 1}" * (circuit.n_features > 1)
-        if beyond := [k for k in frequencies if cycles[k] > reach * (1 + 1e-12)]:
+        if beyond := [k for k in frequencies if is_beyond(circuit, cycles[k], feature)]:
             found.append(
                 f"target frequencies {as_text(beyond)} lie beyond the circuit's spectrum, which "
                 f"ends at {reach:.3g} cycles{where}; raise n_layers, input_scale or the scales"

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from filelock import FileLock
 
-from specsweep.arrays import Floats
+from specsweep.arrays import Complexes, Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.lowering import lower
 from specsweep.engines import Function
@@ -51,6 +51,21 @@ class Simulator:
         outputs, gradient = np.empty(len(points)), np.zeros(len(parameters))
         self._evaluate(*self._program, parameters, points, slope, offset, outputs, gradient)
         return outputs, gradient
+
+    def states(self, parameter_sets: Floats, point: Floats) -> Complexes:
+        """The lowered program's final state at one point, for each row of parameters."""
+        packed, scratch = self._program
+        states, output = (
+            np.empty((len(parameter_sets), 2 * packed.permutations.shape[1])),
+            np.empty(1),
+        )
+        first_lane, width = scratch.work[:, 0], states.shape[1]
+        for state, parameters in zip(states, parameter_sets, strict=True):
+            row = self._evaluate(
+                packed, scratch, parameters, point, _NOTHING, _NOTHING, output, _NOTHING
+            )
+            state[:] = first_lane[row : row + width]
+        return states.view(complex)
 
     def compile(self, function: Function) -> Function:
         return cast(Function, _compiled(function))

@@ -273,10 +273,13 @@ def evaluate(
     offset: Floats,
     outputs: Floats,
     gradient: Floats,
-) -> None:
-    """Fill `outputs`, and unless `gradient` is empty add Σ (slope · f + offset) ∇f to it."""
+) -> int:
+    """Fill `outputs`, and unless `gradient` is empty add Σ (slope · f + offset) ∇f to it.
+
+    Without a gradient, the last tile's ψ is left in `work` from the returned row on.
+    """
     work, tile, dim = scratch.work, scratch.tile, packed.permutations.shape[1]
-    lanes = tile.shape[1]
+    lanes, end = tile.shape[1], (0, 0, 0)
     _prepare(packed, scratch, parameters)
     for start in range(0, len(points), lanes):
         count = min(lanes, len(points) - start)
@@ -297,3 +300,4 @@ def evaluate(
             _backward(packed, scratch, end)
     if len(gradient):
         _collect(packed, scratch, gradient)
+    return end[0]

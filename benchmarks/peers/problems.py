@@ -1,0 +1,18 @@
+"""A run in terms that need no specsweep to read; harness.py describes them."""
+
+from specsweep import Settings
+from specsweep.training.model import Model
+
+
+def problem(keywords: dict) -> dict:
+    model = Model(Settings(**keywords))
+    return {
+        "settings": keywords,
+        "precision": model.settings.precision,
+        "n_qubits": model.circuit.n_qubits,
+        "gates": [gate._asdict() for gate in model.circuit.gates],
+        "observable": model.circuit.observable,
+        "parameters": model.initial_parameters().tolist(),
+        "points": model.data.train.x.tolist(),
+        "targets": model.data.train.y.tolist(),
+    }

@@ -1,0 +1,34 @@
+"""Summaries of the `forecast` measurement."""
+
+import polars as pl
+
+from specsweep.analysis.measured import Measured
+from specsweep.analysis.summaries import medians
+from specsweep.settings import SEEDS
+
+POINT = ["design_id", "frequency"]
+
+
+def forecast_points(measured: Measured) -> pl.DataFrame:
+    """Medians over seeds for each design and target frequency."""
+    runs = measured.collect(lambda rows: rows.drop("at_epochs", "predicted_error")).sort(
+        *POINT, *SEEDS
+    )
+    rest = runs.group_by(POINT).agg(
+        pl.median("kernel"),
+        # The upper middle value, since the mean of a time and of never is no time.
+        pl.col("predicted_epochs").quantile(0.5, "higher"),
+        pl.col("beyond_reach").mean() >= 0.5,
+        runs=pl.len().cast(pl.Int64),
+    )
+    speeds = medians(runs, POINT, pl.col("speed"), ["speed", "speed_low", "speed_high"])
+    return speeds.join(rest, POINT).sort(POINT)
+
+
+def forecast_table(measured: Measured) -> pl.DataFrame:
+    """Fastest first."""
+    table = measured.selection.labelled(forecast_points(measured), measured.name)
+    rank = pl.col("speed").rank("min", descending=True).cast(pl.Int64)
+    return table.select(rank.alias("rank"), pl.all()).sort(
+        "rank", nulls_last=True, maintain_order=True
+    )

@@ -1,0 +1,135 @@
+"""What was known before training, against what training then did."""
+
+import altair as alt
+import polars as pl
+
+from specsweep.analysis.bias import run_biases
+from specsweep.analysis.convergence import Rule, Study, convergence_table
+from specsweep.analysis.diagnostics import layout_figures
+from specsweep.analysis.forecast import POINT, forecast_points
+from specsweep.analysis.intervals import rank_correlation
+from specsweep.analysis.measured import Measured
+from specsweep.analysis.selection import By, Selection, Source, Where
+from specsweep.analysis.text import cell_text
+from specsweep.analysis.views import rule_text
+from specsweep.errors import InputError
+from specsweep.plot.axes import from_zero
+from specsweep.plot.panels import Chart, charted, design_labels, inline, title
+from specsweep.settings import SEEDS
+
+
+def _scatter(
+    selection: Selection, rows: pl.DataFrame, heading: list[str], *channels: object
+) -> Chart:
+    """A triangle marks a `censored` row, whose true value lies higher."""
+    shape = alt.when("datum.censored").then(alt.value("triangle-up")).otherwise(alt.value("circle"))
+    tooltip = ["design:N", *(f"{name}:N" for name in rows.columns[1:])]
+    chart: Chart = (
+        alt.Chart(inline(design_labels(selection, rows), rows))
+        .mark_point(filled=True, size=45, opacity=0.85)
+        .encode(*channels, shape=shape, tooltip=tooltip)
+        .properties(width=440, height=320, title=title(selection, heading, width=560))
+    )
+    return chart
+
+
+def _rho(a: pl.Series, b: pl.Series) -> str:
+    return cell_text(
+        pl.Series([rank_correlation(a.to_numpy(), b.to_numpy())]).fill_nan(None).item()
+    )
+
+
+def forecast(
+    results: Source,
+    by: By = None,
+    where: Where = None,
+    *,
+    tolerance: float = Rule.tolerance,
+    hold: int | str = Rule.hold,
+    criterion: str = Rule.criterion,
+) -> Chart:
+    """Predicted speed against measured convergence time, a point a design and frequency."""
+    study = Study(Selection(results, by, where), Rule(tolerance, hold, criterion))
+    selection, time = study.selection, pl.col("median_epochs")
+    measured = Measured(selection, "forecast")
+    points = forecast_points(measured).join(convergence_table(selection, study.times), POINT)
+    rows = points.select(
+        *POINT,
+        speed=pl.col("speed").clip(pl.col("speed").max() * 1e-6).clip(1e-30).round_sig_figs(3),
+        epochs=time.clip(upper_bound="budget"),
+        censored=time.is_infinite(),
+    ).sort("frequency")
+    scale, axis = from_zero(1.3 * max(*rows["epochs"], 10), linear_below=10)
+    heading = [
+        "Forecast against training",
+        f"Medians; rank correlation {_rho(points['speed'], points['median_epochs'])}",
+        f"{rule_text(study.rule)} Triangles: not reached by then.",
+        *measured.notes,
+    ]
+    return _scatter(
+        selection,
+        rows,
+        heading,
+        alt.X("speed:Q", title="predicted speed (score)")
+        .scale(type="log")
+        .axis(grid=False, tickCount=5, format="~g"),
+        alt.Y("epochs:Q", title="measured epochs to converge", scale=scale, axis=axis),
+        alt.Color("frequency:O", sort=None).scale(
+            scheme=alt.SchemeParams("viridis", extent=[0, 0.9])
+        ),
+    )
+
+
+def entanglement(
+    results: Source,
+    by: By = None,
+    where: Where = None,
+    *,
+    tolerance: float = Rule.tolerance,
+    hold: int | str = Rule.hold,
+    criterion: str = Rule.criterion,
+) -> Chart:
+    """Each run's spectral bias against the measured entanglement of its layout."""
+    study = Study(charted(results, by, where), Rule(tolerance, hold, criterion))
+    selection = study.selection
+    measured = Measured(selection, "entangling_capability")
+    runs = (
+        run_biases(study.times)
+        .join(selection.runs, ["design_id", *SEEDS], nulls_equal=True)
+        .join(layout_figures(measured), "subject_id")
+    )
+    rows = runs.filter(pl.col("low").is_finite()).select(
+        "design_id",
+        "seed",
+        q=pl.col("entangling_capability").round(4),
+        bias=pl.col("low").round(3),
+        censored=pl.col("low") != pl.col("high"),
+    )
+    if rows.is_empty():
+        raise InputError("no run has a spectral bias: none learnt the lowest of two frequencies")
+    heading = [
+        "Spectral bias against entanglement",
+        "A point a run; the line is a local regression",
+        "Triangles: the highest frequency was not reached, so the bias is at least this.",
+        *[f"Left out, having not learnt their lowest frequency: {len(runs) - len(rows)} runs."]
+        * (len(runs) > len(rows)),
+        *measured.notes,
+    ]
+    x = (
+        alt.X("q:Q", title="entangling capability (Meyer-Wallach)")
+        .scale(zero=False)
+        .axis(grid=False)
+    )
+    y = alt.Y("bias:Q", title="spectral bias (exponent of time in frequency)").axis(
+        gridColor="#eee"
+    )
+    order = design_labels(selection, rows)["design"].to_list()
+    colour = alt.Color("design:O", title=None, sort=order).scale(
+        scheme=alt.SchemeParams("viridis", extent=[0, 0.9])
+    )
+    points = _scatter(selection, rows, heading, x, y, colour.legend(labelLimit=0))
+    line = (
+        alt.Chart(points.data).transform_loess("q", "bias", bandwidth=0.6).mark_line(color="#222")
+    )
+    chart: Chart = points + line.encode(x, y)
+    return chart

@@ -1,0 +1,196 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pennylane as qml
+import polars as pl
+import pytest
+
+import specsweep
+from specsweep import InputError, Job, Settings
+from specsweep.measurements import forecast
+from specsweep.measurements.entangling_capability import meyer_wallach
+from specsweep.training.model import Model
+
+FEW = {"samples": 40}
+ALL = {
+    "forecast": {},
+    "trainability": FEW,
+    "expressibility": {"pairs": 40},
+    "entangling_capability": FEW,
+    "correlation": FEW,
+}
+
+
+def scrambled(weights, x):
+    """Two qubits and one encoding layer between blocks deep enough to be nearly Haar-random."""
+    qml.StronglyEntanglingLayers(weights[0], [0, 1])
+    qml.RX(x, 0)
+    qml.RX(x, 1)
+    qml.StronglyEntanglingLayers(weights[1], [0, 1])
+    return qml.expval(qml.Z(0))
+
+
+HAAR = {"circuit": scrambled, "weights_shape": [2, 8, 2, 3], "init": "uniform"}
+
+
+def test_haar_random_blocks_reach_the_closed_forms():
+    settings = Settings(**HAAR)
+    rows = specsweep.trainability(settings, samples=3000)
+    assert rows["two_design_variance"].to_list() == pytest.approx([1 / 15, 4 / 75, 1 / 75])
+    assert (
+        (rows["variance"] - rows["two_design_variance"]).abs() < 4 * rows["variance_error"]
+    ).all()
+    assert (rows["variance_error"] < 0.05 * rows["variance"]).all()
+    assert rows["trainability"][0] == pytest.approx(rows["haar_value"][0], rel=0.12)
+    (row,) = specsweep.entangling_capability(settings).to_dicts()
+    assert row["haar_value"] == 2 / 5
+    assert abs(row["entangling_capability"] - 2 / 5) < 4 * row["standard_error"] < 0.02
+    (row,) = specsweep.expressibility(settings).to_dicts()
+    assert abs(row["expressibility"] - row["haar_value"]) < 3 * row["standard_error"] < 0.01
+
+
+def test_one_rotation_has_the_variance_of_a_cosine():
+    def single(weights, x):
+        qml.RX(weights[0] + x, 0)  # f = cos(θ + x), so c₁ = e^{iθ} / 2
+        return qml.expval(qml.Z(0))
+
+    rows = specsweep.trainability(
+        Settings(circuit=single, weights_shape=1, init_std=0.5), samples=4000
+    )
+    assert rows["below_floor"].to_list() == [True, False]
+    assert rows["variance"][1] == pytest.approx((1 - math.exp(-0.25)) / 4, rel=0.08)
+
+
+def test_an_idle_qubit_has_the_log_of_the_bins():
+    def idle(weights, x):
+        qml.RZ(weights[0], 0)
+        return qml.expval(qml.Z(0))
+
+    rows = specsweep.expressibility(Settings(circuit=idle, weights_shape=1), pairs=50)
+    assert rows["expressibility"].item() == pytest.approx(math.log(75))
+
+
+@pytest.mark.parametrize(
+    ("number", "divergence", "capability"),
+    [(1, 0.30, 0), (9, 0.68, 1), (15, 0.19, 0.82), (19, 0.08, 0.59)],
+)
+def test_sim_circuits_have_the_published_values(number, divergence, capability):
+    settings = Settings(n_qubits=4, n_layers=0, ansatz=f"sim{number}")
+    assert specsweep.expressibility(settings)["expressibility"].item() == pytest.approx(
+        divergence, abs=0.05
+    )
+    assert specsweep.entangling_capability(settings)["mean_root"].item() == pytest.approx(
+        capability, abs=0.025
+    )
+
+
+def test_states_and_meyer_wallach_match_pennylane():
+    settings = Settings(n_qubits=3, n_layers=2, ansatz="sim14", observable="Z0 Z1 Z2", epochs=0)
+    qnode, _ = specsweep.train(settings).to_pennylane()
+    model = Model(settings)
+    parameters = np.random.default_rng(0).normal(size=(2, model.n_angles))
+    ours = model.simulator.states(parameters, np.array([[0.4]]))
+    tapes = (qml.workflow.construct_tape(qnode)(each, 0.4) for each in parameters)
+    theirs = [qml.matrix(tape, wire_order=range(3))[:, 0] for tape in tapes]
+    assert abs(np.vdot(*ours)) == pytest.approx(abs(np.vdot(*theirs)))
+    purities = [qml.math.purity(np.outer(theirs[0], theirs[0].conj()), [q]) for q in range(3)]
+    assert meyer_wallach(ours)[0] == pytest.approx(2 * (1 - np.mean(purities)))
+
+
+def test_correlation_finds_shared_and_separate_weights_and_leaves_out_zeros():
+    def model(weights, x):
+        for wire, (weight, scale) in enumerate([(0, 1), (0, 3), (1, 9)]):
+            qml.RX(weights[weight] + scale * x, wire)
+        return qml.expval(qml.Z(0) + qml.Z(1) + qml.Z(2))
+
+    rows = specsweep.correlation(Settings(circuit=model, weights_shape=2, init="uniform"))
+    assert rows["omega", "other_omega"].rows() == [(1, 3), (1, 9), (3, 9)]
+    assert rows["pair_correlation"].to_list() == pytest.approx([1, 0, 0], abs=0.08)
+    assert rows["noise_floor"][0] == pytest.approx(math.sqrt(math.pi / 4000), rel=0.6)
+
+
+@pytest.mark.parametrize("changes", [{}, {"input_scale": "2pi", "momentum": 0.5, "n_points": 40}])
+def test_the_whole_kernel_predicts_early_gradient_descent(changes):
+    settings = Settings(
+        n_qubits=3,
+        n_layers=8,
+        frequencies=[1, 2],
+        optimizer="sgd",
+        learning_rate=2e-4,
+        epochs=100,
+        **changes,
+    )
+    columns = forecast.measure(Model(settings))
+    at = columns["at_epochs"][0].as_py().index(100)
+    predicted = np.array(columns["predicted_error"].to_pylist())[:, [0, at]]
+    spectra = specsweep.train(settings).spectra.filter(
+        pl.col("frequency").is_in([1.0, 2.0]), pl.col("epoch") % 100 == 0
+    )
+    model, target = (
+        spectra[f"{of}_re"].to_numpy() + 1j * spectra[f"{of}_im"].to_numpy()
+        for of in ("model", "target")
+    )
+    measured = np.abs(model / target - 1).reshape(2, 2).T
+    np.testing.assert_allclose(predicted[:, 0], measured[:, 0], atol=1e-10)
+    np.testing.assert_allclose(np.diff(predicted), np.diff(measured), rtol=0.05)
+    assert np.abs(np.diff(measured)).min() > 1e-3
+
+
+def test_the_projected_kernel_is_the_squared_gradient_of_the_coefficient():
+    settings = Settings(n_qubits=2, n_layers=2, input_scale="2pi", frequencies=[1, 3, 5], epochs=0)
+    table = specsweep.forecast(settings).sort("frequency")
+    model = Model(settings)
+    parameters, x = model.initial_parameters(), model.data.train.x
+    steps = 1e-5 * np.eye(len(parameters))
+    slopes = [
+        (model.simulator.outputs(parameters + s, x) - model.simulator.outputs(parameters - s, x))
+        / 2e-5
+        for s in steps
+    ]
+    expected = np.sum(np.abs(np.fft.fft(slopes)[:, [1, 3, 5]] / 200) ** 2, axis=0)
+    np.testing.assert_allclose(table["kernel"], expected, atol=1e-9)
+    assert table["beyond_reach"].to_list() == [False, False, True]
+    assert table["rank"][2] == 3
+
+
+def test_a_forecast_trains_nothing_and_meets_the_runs_later(cli):
+    Path("job.yaml").write_text(
+        "fixed: {n_qubits: 3, n_layers: 8, frequencies: [1, 3], "
+        "epochs: 400, learning_rate: 0.01}"
+        "\ngrid: {encoding: [constant, linear]}"
+    )
+    first, *_, last = cli("forecast", "job.yaml").stdout.split("\n\n")[0].splitlines()[1:]
+    assert (first.split()[:3], last.split()[:3]) == (["1", "constant", "1"], ["4", "constant", "3"])
+    assert not Path("results/job/runs").exists()
+    cli("run", "job.yaml", "--serial")
+    (rows,) = specsweep.plot.forecast("results/job").to_dict()["datasets"].values()
+    times = specsweep.convergence("results/job")["median_epochs"].fill_null(400)
+    assert sorted(row["epochs"] for row in rows) == sorted(times)
+
+
+def test_a_design_is_measured_once_and_a_random_layout_once_each(small_job, tmp_path, cli):
+    job = small_job.override(
+        encoding="linear", grid={"entanglement": ["ladder", "random"]}, n_qubits=3, measure=ALL
+    )
+    results = specsweep.run(job, tmp_path / "out", serial=True)
+    assert results.tally == (4, 0, 0)
+    assert [len(list(tmp_path.glob(f"out/{name}/*"))) for name in ALL] == [4, 3, 3, 3, 3]
+    assert specsweep.entangling_capability(results)["layouts"].to_list() == [1, 2]
+    more = specsweep.plan(job.override(seeds=3), tmp_path / "out").work
+    assert [len(work.requests) for work in more] == [1, 5]
+    for name in list(ALL)[1:]:
+        assert getattr(specsweep, name)(results)[name].count() == 2
+    for kind in (*ALL, "entanglement"):
+        assert cli("plot", "out", kind, "-o", "chart.svg").returncode == 0
+    assert cli("report", "out").returncode == 0
+    assert all(
+        f"{name} table" not in Path("report.html").read_text() for name in ALL
+    )  # not left out
+
+
+def test_what_cannot_fit_is_refused_with_the_estimate():
+    with pytest.raises(InputError, match=r"trainability: a run would need about [\d,]+ GiB"):
+        Job(fixed={"encoding": "exponential"}, measure={"trainability": {"samples": 1e6}})
+    with pytest.raises(InputError, match="GiB"):
+        specsweep.expressibility(Settings(n_qubits=24, entanglement="none"))
