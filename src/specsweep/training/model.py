@@ -66,7 +66,7 @@ class Model:
     def with_angles(self, angles: Floats) -> Floats:
         """Rows of angles completed by the fixed starting values of the other parameters."""
         rest = [*self._scales, *[1.0, 0.0] * self.settings.trainable_output]
-        return np.concatenate([angles, np.broadcast_to(rest, (*angles.shape[:-1], len(rest)))], -1)
+        return np.concatenate([angles, np.tile(rest, (*angles.shape[:-1], 1))], -1)
 
     def draw_parameters(self, generator: np.random.Generator, *count: int) -> Floats:
         shape = (*count, self.n_angles)

@@ -12,16 +12,16 @@ from specsweep.arrays import Complexes, Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.lowering import lower
 from specsweep.engines import Function
-from specsweep.engines.numba.kernel import Scratch, evaluate
+from specsweep.engines.numba.kernel import Scratch, evaluate, final_states
 from specsweep.engines.numba.packing import pack
 
 _NOTHING = np.empty(0)
+_VECTOR, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
 
 
 @cache
-def _entry_point(signature: tuple[Any, ...]) -> Any:
+def _entry_point(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
     """The kernel for fixed types, which spares each call the typing of some twenty arrays."""
-    dispatcher: Any = evaluate
     # Processes that compile at once can pair one's cache index with the other's code.
     with FileLock(Path(dispatcher.stats.cache_path, "compile.lock")):
         return dispatcher.compile(signature)
@@ -36,9 +36,10 @@ class Simulator:
     def __init__(self, circuit: Circuit, precision: str) -> None:
         packed = pack(lower(circuit.light_cone), circuit.n_features)
         self._program = packed, Scratch.allocate(packed, circuit.n_features, precision)
-        vector, matrix = numba.float64[::1], numba.float64[:, ::1]
-        signature = (*map(numba.typeof, self._program), vector, matrix, *[vector] * 4)
-        self._evaluate = _entry_point(signature)
+        self._evaluate = self._bound(evaluate, _VECTOR, _MATRIX, *[_VECTOR] * 4)
+
+    def _bound(self, kernel: Any, *types: Any) -> Any:
+        return _entry_point(kernel, (*map(numba.typeof, self._program), *types))
 
     def outputs(self, parameters: Floats, points: Floats) -> Floats:
         outputs = np.empty(len(points))
@@ -54,17 +55,10 @@ class Simulator:
 
     def states(self, parameter_sets: Floats, point: Floats) -> Complexes:
         """The lowered program's final state at one point, for each row of parameters."""
-        packed, scratch = self._program
-        states, output = (
-            np.empty((len(parameter_sets), 2 * packed.permutations.shape[1])),
-            np.empty(1),
+        states = np.empty((len(parameter_sets), 2 * self._program[0].permutations.shape[1]))
+        self._bound(final_states, _MATRIX, _MATRIX, _MATRIX)(
+            *self._program, parameter_sets, point, states
         )
-        first_lane, width = scratch.work[:, 0], states.shape[1]
-        for state, parameters in zip(states, parameter_sets, strict=True):
-            row = self._evaluate(
-                packed, scratch, parameters, point, _NOTHING, _NOTHING, output, _NOTHING
-            )
-            state[:] = first_lane[row : row + width]
         return states.view(complex)
 
     def compile(self, function: Function) -> Function:

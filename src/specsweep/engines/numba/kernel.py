@@ -273,13 +273,10 @@ def evaluate(
     offset: Floats,
     outputs: Floats,
     gradient: Floats,
-) -> int:
-    """Fill `outputs`, and unless `gradient` is empty add Σ (slope · f + offset) ∇f to it.
-
-    Without a gradient, the last tile's ψ is left in `work` from the returned row on.
-    """
+) -> None:
+    """Fill `outputs`, and unless `gradient` is empty add Σ (slope · f + offset) ∇f to it."""
     work, tile, dim = scratch.work, scratch.tile, packed.permutations.shape[1]
-    lanes, end = tile.shape[1], (0, 0, 0)
+    lanes = tile.shape[1]
     _prepare(packed, scratch, parameters)
     for start in range(0, len(points), lanes):
         count = min(lanes, len(points) - start)
@@ -300,4 +297,16 @@ def evaluate(
             _backward(packed, scratch, end)
     if len(gradient):
         _collect(packed, scratch, gradient)
-    return end[0]
+
+
+@kernel
+def final_states(
+    packed: Packed, scratch: Scratch, parameter_sets: Floats, point: Floats, states: Floats
+) -> None:
+    """Fill each row of `states` with ψ at one point, real and imaginary parts alternating."""
+    for index in range(len(states)):
+        _prepare(packed, scratch, parameter_sets[index])
+        _input_angles(packed, scratch, point, 0, 1)
+        psi = _forward(packed, scratch)[0]
+        for row in range(states.shape[1]):
+            states[index, row] = scratch.work[np.uintp(psi + row), 0]
