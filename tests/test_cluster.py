@@ -14,6 +14,7 @@ from folders import assert_same_numbers
 from processes import Command, wait_until, workers_among
 
 import specsweep
+from specsweep.sweep.machine import has_gpu_support
 
 pytestmark = needs_linux
 
@@ -53,6 +54,7 @@ def test_a_node_with_a_gpu_gets_the_jax_runs(cluster, undisturbed, tmp_path):
         command.wait_for(lambda: workers_among(node.processes()))
         assert command.finish() == 0, command.output
     node.kill()
+    assert "Ray has a GPU that JAX cannot use" in command.output or has_gpu_support()
     runs = specsweep.load(tmp_path / "out").runs
     assert runs["engine_used"].to_list() == ["jax"] * 3
 

@@ -137,6 +137,20 @@ def test_the_whole_kernel_predicts_early_gradient_descent(changes):
     assert np.abs(np.diff(measured)).min() > 1e-3
 
 
+def test_momentum_follows_its_recurrence_where_the_equivalent_rate_would_diverge():
+    pulls, settings = np.array([1e-3, 0.5, 2.5]), Settings(optimizer="sgd", momentum=0.9)
+    residuals, velocity = [np.ones(3)], 0
+    for _ in range(9):
+        velocity = 0.9 * velocity + pulls * residuals[-1]
+        residuals.append(residuals[-1] - velocity)
+    np.testing.assert_allclose(forecast._decay(pulls, settings)[:10], residuals, atol=1e-12)
+
+
+def test_ranks_never_compare_optimisers():
+    job = Job(fixed={"n_qubits": 2, "frequencies": [1, 2]}, grid={"optimizer": ["adam", "sgd"]})
+    assert specsweep.forecast(job)["rank"].to_list() == [1, 2, 1, 2]
+
+
 def test_the_projected_kernel_is_the_squared_gradient_of_the_coefficient():
     settings = Settings(n_qubits=2, n_layers=2, input_scale="2pi", frequencies=[1, 3, 5], epochs=0)
     table = specsweep.forecast(settings).sort("frequency")

@@ -66,6 +66,17 @@ def test_with_a_gpu_auto_means_jax_in_large_batches():
     assert pl.read_parquet(list(produced.files.values())[-1])["engine_used"].item() == "jax"
 
 
+def test_a_batch_that_runs_out_of_memory_is_halved(monkeypatch):
+    def cramped(cohort):
+        if len(cohort) > 1:
+            raise MemoryError
+        return advance(cohort)
+
+    monkeypatch.setattr(tasks, "advance", cramped)
+    events = list(tasks.perform(tasks.Task(BASE.replace(seed=seed), ()) for seed in range(3)))
+    assert sum(isinstance(event, tasks.Produced) for event in events) == 3
+
+
 def test_float32():
     single = specsweep.train(BASE.replace(precision="float32"), verify=True)
     assert single.train_loss == pytest.approx(specsweep.train(BASE).train_loss, abs=1e-5)

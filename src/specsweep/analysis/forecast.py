@@ -3,6 +3,7 @@
 import polars as pl
 
 from specsweep.analysis.measured import Measured
+from specsweep.analysis.selection import Selection
 from specsweep.analysis.summaries import medians
 from specsweep.settings import SEEDS
 
@@ -25,10 +26,20 @@ def forecast_points(measured: Measured) -> pl.DataFrame:
     return speeds.join(rest, POINT).sort(POINT)
 
 
+def training_keys(selection: Selection) -> list[str]:
+    """The settings that vary here and across which speeds cannot be compared."""
+    return [
+        key
+        for key in selection.keys
+        if key in ("optimizer", "learning_rate", "momentum", "batch_size")
+    ]
+
+
 def forecast_table(measured: Measured) -> pl.DataFrame:
-    """Fastest first."""
+    """Fastest first, within each way of training."""
     table = measured.selection.labelled(forecast_points(measured), measured.name)
-    rank = pl.col("speed").rank("min", descending=True).cast(pl.Int64)
-    return table.select(rank.alias("rank"), pl.all()).sort(
-        "rank", nulls_last=True, maintain_order=True
+    rank, apart = pl.col("speed").rank("min", descending=True), training_keys(measured.selection)
+    ranked = table.select(
+        (rank.over(apart) if apart else rank).cast(pl.Int64).alias("rank"), pl.all()
     )
+    return ranked.sort(*apart, "rank", nulls_last=True, maintain_order=True)

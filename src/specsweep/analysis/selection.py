@@ -36,6 +36,8 @@ class Selection:
     """`keys` are the settings that tell the chosen designs apart, those in `by` first."""
 
     def __init__(self, source: Source, by: By = None, where: Where = None) -> None:
+        if not isinstance(source, Results | str | os.PathLike):
+            raise InputError(f"needs results or their folder, got {type(source).__name__}")
         self.results = source if isinstance(source, Results) else load(source)
         self.runs, self.failures = self.results.runs, self.results.failures
         filters = {key.lower(): wanted for key, wanted in (where or {}).items()}

@@ -222,7 +222,7 @@ def _forecast(study: Study, options: Options) -> View:
     ]
     notes = [
         "speed: a score from the tangent kernel, as the median over seeds [95% interval]. "
-        "It ranks designs under one optimiser and learning rate, and does not compare those."
+        "Ranks hold within one optimiser and learning rate."
     ]
     notes += ["predicted_epochs: for sgd, if the kernel stayed as it starts."] * len(timed)
     return View(table, rows, notes + measured.notes)

@@ -120,25 +120,37 @@ def measure(
 
 
 def forecast(
-    job: JobFile, overrides: Overrides = None, out: Out = None, workers: Workers = None
+    job: JobFile,
+    overrides: Overrides = None,
+    out: Out = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help=".csv .parquet .md .tex")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Use Ray.  [default: only past 30 s of work]")
+    ] = None,
+    serial: Serial = False,
 ) -> None:
     """Rank the job's designs and frequencies by predicted speed of learning, without training.
 
     The forecast is kept in the result folder, for the report to set beside the measured times.
     """
-    from specsweep.analysis.output import plain_text
+    from specsweep.analysis.output import plain_text, save_table
     from specsweep.analysis.selection import Selection
     from specsweep.analysis.views import Options, view
     from specsweep.jobs.job import Job
     from specsweep.sweep.driver import forecast_into
 
-    planned = forecast_into(Job.load(job, overrides or ()), out, workers)
+    planned = forecast_into(Job.load(job, overrides or ()), out, workers, serial=serial)
     made = view(
         "forecast",
         Selection(planned, where={"run_id": planned.runs["run_id"].to_list()}),
         Options(),
     )
-    say(plain_text(made._replace(notes=made.notes[:-1])))  # the last counts trained runs
+    made = made._replace(notes=made.notes[:-1])  # the last counts trained runs
+    say(plain_text(made))
+    if output:
+        save_table(made, output)
     if made.data["failed"].sum():
         raise typer.Exit(1)
 

@@ -23,6 +23,7 @@ from specsweep.training.model import Model
 
 OPTIONS: dict[str, Any] = {}
 _TOLERANCE = 0.2
+_ROUNDING = 1e-12
 _STEP = 0.25
 _EPOCHS = np.unique(np.append(0, np.geomspace(1, 1e8, 161).round())).astype(int)
 
@@ -34,17 +35,26 @@ def cost(settings: Settings) -> Cost:
     return Cost(nodes * (64 * parameters + 32 * len(_EPOCHS)), seconds)
 
 
+def _decay(pulls: Floats, settings: Settings) -> Floats:
+    """Each mode's r_t / r_0 at `_EPOCHS`, from r_{t+1} = r_t − pull · r_t + μ (r_t − r_{t−1})."""
+    steps, momentum = (_EPOCHS * settings.n_batches)[:, None].astype(float), settings.momentum
+    middle = (1 + momentum - pulls) / 2
+    gap = np.sqrt(middle**2 - momentum + 1e-18j)  # so that the two roots never coincide
+    share = (1 - pulls - middle + gap) / (2 * gap)
+    left: Floats = (share * (middle + gap) ** steps + (1 - share) * (middle - gap) ** steps).real
+    return left
+
+
 def _descent_errors(model: Model, outputs: Floats, jacobian: Floats, wanted: Complexes) -> Floats:
     """|c − c*| / |c*| at each of `_EPOCHS` and each target frequency."""
     settings, rule = model.settings, model.train_rule
-    rate, steps = settings.learning_rate / (1 - settings.momentum), _EPOCHS * settings.n_batches
     modes, strengths, directions = np.linalg.svd(
         jacobian * rule.weights[:, None], full_matrices=False
     )
     kept = strengths > 1e-12 * strengths.max(initial=0)
     modes, strengths, directions = modes[:, kept], strengths[kept], directions[kept]
     with np.errstate(over="ignore", invalid="ignore"):  # too large a rate diverges
-        learnt = 1 - (1 - 2 * rate * strengths**2) ** steps[:, None].astype(float)
+        learnt = 1 - _decay(2 * settings.learning_rate * strengths**2, settings)
         moved = -learnt * ((rule.weights * outputs - rule.targets) @ modes) / strengths
         spectra = model.spectrum(outputs + moved @ (directions @ jacobian.T))
         errors = np.abs(spectra[:, model.data.targeted] - wanted) / np.abs(wanted)
@@ -76,14 +86,15 @@ def measure(model: Model) -> Columns:
         curves, epochs = list(errors.T), np.where(stays[-1], _EPOCHS[stays.argmax(axis=0)], np.inf)
         speed = 1 / np.maximum(epochs, 1)
     else:
-        parameters[: model.n_angles] += model.settings.stream("forecast").normal(
-            0, _STEP, model.n_angles
-        )
+        settings = model.settings  # where all seeds start alike, they still step apart
+        apart = [settings.record["phase_seed"] or 0] * (settings.record["seed"] is None)
+        step = settings.stream("forecast", *apart).normal(0, _STEP, model.n_angles)
+        parameters[: model.n_angles] += step
         nearby = _gradient_sizes(model, model.jacobian(parameters, model.train_rule.nodes)[1])
         speed = (gradients + nearby).sum(axis=0) / 2
     columns: dict[str, Any] = {
         **frequency_columns(frequencies, 1),
-        "speed": speed,
+        "speed": np.where(speed > _ROUNDING, speed, 0),
         "kernel": (gradients**2).sum(axis=0),
         "beyond_reach": np.array([_beyond_reach(model, frequency) for frequency in frequencies]),
         "predicted_epochs": np.ma.array(epochs, mask=not by_descent),

@@ -82,7 +82,7 @@ def trainability(results: Source, by: By = None, where: Where = None) -> Chart:
         "How much each coefficient varies at initialisation",
         "Dots: measured. Line: 2-design blocks",
     ]
-    heading.append("Values below the numerical floor are left out.")
+    heading.append("Values below the numerical floor are left out, as is a design with no others.")
     return panels(panel, rows, selection, heading + measured.notes, (220, 200), "x", seeds=False)
 
 
@@ -101,7 +101,7 @@ def correlation(results: Source, by: By = None, where: Where = None) -> Chart:
     # Rayleigh-distributed noise passes 1.95 times its mean in one pair of twenty.
     noise = alt.when("datum.pair_correlation < 1.95 * datum.noise_floor").then(alt.value("#e4e4e4"))
     colour = alt.Color("pair_correlation:Q", title="correlation").scale(
-        scheme="viridis", domain=[0, 1]
+        scheme="viridis", domain=[0, 1], reverse=True
     )
     panel = (
         alt.Chart()

@@ -6,7 +6,7 @@ import polars as pl
 from specsweep.analysis.bias import run_biases
 from specsweep.analysis.convergence import Rule, Study, convergence_table
 from specsweep.analysis.diagnostics import layout_figures
-from specsweep.analysis.forecast import POINT, forecast_points
+from specsweep.analysis.forecast import POINT, forecast_points, training_keys
 from specsweep.analysis.intervals import rank_correlation
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.selection import By, Selection, Source, Where
@@ -53,6 +53,14 @@ def forecast(
     selection, time = study.selection, pl.col("median_epochs")
     measured = Measured(selection, "forecast")
     points = forecast_points(measured).join(convergence_table(selection, study.times), POINT)
+    if "optimizer" in selection.keys:
+        raise InputError(
+            "speeds under different optimisers do not compare; add --where optimizer=adam"
+        )
+    apart = training_keys(selection)
+    groups = points.sort(apart).partition_by(apart) if apart else [points]
+    which = f", by {' and '.join(apart)}" if apart else ""
+    rhos = ", ".join(_rho(-group["speed"], group["median_epochs"]) for group in groups[:8])
     rows = points.select(
         *POINT,
         speed=pl.col("speed").clip(pl.col("speed").max() * 1e-6).clip(1e-30).round_sig_figs(3),
@@ -62,8 +70,9 @@ def forecast(
     scale, axis = from_zero(1.3 * max(*rows["epochs"], 10), linear_below=10)
     heading = [
         "Forecast against training",
-        f"Medians; rank correlation {_rho(points['speed'], points['median_epochs'])}",
-        f"{rule_text(study.rule)} Triangles: not reached by then.",
+        "Medians of a design and frequency; the slowest are drawn at a millionth of the top speed",
+        f"Rank correlation of predicted and measured order{which}: {rhos}",
+        f"{rule_text(study.rule)} Triangles: not reached by the last epoch.",
         *measured.notes,
     ]
     return _scatter(
@@ -71,7 +80,7 @@ def forecast(
         rows,
         heading,
         alt.X("speed:Q", title="predicted speed (score)")
-        .scale(type="log")
+        .scale(type="log", nice=False, padding=12)
         .axis(grid=False, tickCount=5, format="~g"),
         alt.Y("epochs:Q", title="measured epochs to converge", scale=scale, axis=axis),
         alt.Color("frequency:O", sort=None).scale(
@@ -109,7 +118,7 @@ def entanglement(
         raise InputError("no run has a spectral bias: none learnt the lowest of two frequencies")
     heading = [
         "Spectral bias against entanglement",
-        "A point a run; the line is a local regression",
+        "A point a run; the line joins medians in bins of 0.1",
         "Triangles: the highest frequency was not reached, so the bias is at least this.",
         *[f"Left out, having not learnt their lowest frequency: {len(runs) - len(rows)} runs."]
         * (len(runs) > len(rows)),
@@ -117,7 +126,7 @@ def entanglement(
     ]
     x = (
         alt.X("q:Q", title="entangling capability (Meyer-Wallach)")
-        .scale(zero=False)
+        .scale(domain=[0, 1])
         .axis(grid=False)
     )
     y = alt.Y("bias:Q", title="spectral bias (exponent of time in frequency)").axis(
@@ -129,7 +138,10 @@ def entanglement(
     )
     points = _scatter(selection, rows, heading, x, y, colour.legend(labelLimit=0))
     line = (
-        alt.Chart(points.data).transform_loess("q", "bias", bandwidth=0.6).mark_line(color="#222")
+        alt.Chart(points.data)
+        .transform_calculate(bin="floor(10 * datum.q)")
+        .transform_aggregate(q="median(q)", bias="median(bias)", groupby=["bin"])
+        .mark_line(color="#222")
     )
     chart: Chart = points + line.encode(x, y)
     return chart

@@ -145,6 +145,11 @@ class Inventory:
 def existing_inventory(folder: Folder) -> Inventory:
     inventory = Inventory(folder)
     if not (inventory.finished or inventory.damaged or inventory.jobs):
+        if inventory.measured["forecast"]:
+            raise InputError(
+                f"{folder.name} holds only a forecast so far; run the job, or print it again "
+                "with `specsweep forecast JOB`, which also takes -o FILE"
+            )
         raise InputError(
             f"{folder.name} holds no results; name the folder that `specsweep run` wrote "
             "(results/<job name> unless --out was given)"

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from specsweep.settings.rules import has_random_layout
 from specsweep.sweep.planning import Work
 from specsweep.training import cost
 
@@ -46,7 +47,9 @@ def batches(work: Collection[Work], workers: int, gpus: int = 0) -> list[Batch]:
     kinds: defaultdict[tuple[bool, int, bool], list[Work]] = defaultdict(list)
     for each in work:
         engine = each.settings.engine if each.train else None
-        gpu = gpus > 0 and engine in ("auto", "jax")
+        # Mini-batches and random layouts make no large batches, so `auto` leaves them to CPUs.
+        batchable = each.settings.n_batches == 1 and not has_random_layout(each.settings)
+        gpu = gpus > 0 and (engine == "jax" or (engine == "auto" and batchable))
         kinds[gpu, _declared(_LIBRARY_BYTES + each.memory_bytes), gpu or engine == "jax"].append(
             each
         )

@@ -43,7 +43,7 @@ class Dispatcher:
         self._ledger, self._queue, self._stop = ledger, deque(queue), stop
         self.error: Exception | None = None
         self._live: dict[str, Batch] = {}
-        self._heard = time.monotonic()
+        self._heard, self._warned = time.monotonic(), False
         self._job = job = ledger.plan.job
         cases = dict.fromkeys(key for case in job.axes.get("cases", ()) for key in case)
         self._axes = [*cases, *(key for key in job.axes if key != "cases")][:_MOST_NAMED]
@@ -105,6 +105,12 @@ class Dispatcher:
                     f"{result['refusal']}, and the driver has {build_name()}. That node has "
                     "trained nothing; install the same checkout on every node."
                 )
+            if result.get("gpu_unused") and not self._warned:
+                self._warned = True
+                self._ledger.progress.say(
+                    "warning: Ray has a GPU that JAX cannot use, so its runs share one core; "
+                    'install the "cuda" extra on that node, or set engine=numba'
+                )
             for event in result.pop("events"):
                 self._ledger.enter(event)
                 self._heard = math.inf if isinstance(event, Measuring) else self._heard
@@ -118,8 +124,11 @@ class Dispatcher:
         with self._guarded():
             for run_id in filter(self._ledger.open.__contains__, batch.run_ids):
                 self._ledger.lose(run_id, *_cause_of_death(trial.get_pickled_error()))
-                if run_id in self._ledger.open:  # alone, so that it cannot take others with it
-                    self._queue.appendleft(batch._replace(run_ids=(run_id,)))
+            # Runs go again alone, so that none can take others with it; on a GPU, in halves.
+            left = tuple(filter(self._ledger.open.__contains__, batch.run_ids))
+            size = len(left) // 2 + 1 if batch.gpu and len(left) > 2 else 1
+            for start in range(0, len(left), size):
+                self._queue.appendleft(batch._replace(run_ids=left[start : start + size]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Tune pickles its searcher and callbacks for a restore that never happens."""

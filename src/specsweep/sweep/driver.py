@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -85,13 +86,18 @@ def stored_job(results: Results, measurements: Mapping[str, Any]) -> Job:
 
 
 def forecast_into(
-    job: Job, out: str | os.PathLike[str] | None, workers: int | None = None, *, quiet: bool = False
+    job: Job,
+    out: str | os.PathLike[str] | None,
+    workers: int | None = None,
+    *,
+    serial: bool = False,
+    quiet: bool = False,
 ) -> Results:
     """Store the forecast of each of the job's runs, and train none."""
     asked = {name: json.loads(options) for name, options in job.requests if name == "forecast"}
     planned = plan(job.override(measure=asked or {"forecast": {}}), out, retry_failed=True)
     planned = replace(planned, trains=False)
-    serial = not workers and sum(work.seconds for work in planned.work) < _WORTH_STARTING_RAY
+    serial |= not workers and sum(work.seconds for work in planned.work) < _WORTH_STARTING_RAY
     done = carry_out(planned, workers=workers, address=None, serial=serial, quiet=quiet)
     return PlannedResults(done.inventory, job.runs)
 
@@ -104,7 +110,7 @@ def forecast(
 ) -> pl.DataFrame:
     """Rank designs and their target frequencies by predicted speed of learning.
 
-    `source` is a job or its file, one `Settings`, or loaded results that hold a forecast. Give the
+    `source` is a job or its file, one `Settings`, or results that hold a forecast. Give the
     folder that the job will run into as `out` to keep the forecast for the report.
     """
     from specsweep.analysis.forecast import forecast_table
@@ -114,6 +120,10 @@ def forecast(
     with tempfile.TemporaryDirectory() as scratch:
         if isinstance(source, Settings):
             source = Job(fixed=source.departures)
+        if isinstance(source, str | os.PathLike) and (
+            "://" in str(source) or Path(source).is_dir()
+        ):
+            source = load(source)
         if not isinstance(source, Results):
             job = source if isinstance(source, Job) else Job.load(source)
             source = forecast_into(job, out or scratch, workers, quiet=True)

@@ -3,6 +3,7 @@
 import json
 import time
 import traceback
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple, TypeAlias
@@ -125,11 +126,15 @@ def _train(tasks: list[Task], auto: str) -> Iterator[Event]:
         else:
             training.seconds += time.perf_counter() - started
             begun[training] = task
-    for cohort in cohorts(list(begun)):
-        shared_error = None
+    waiting = deque(cohorts(list(begun)))
+    while waiting:
+        cohort, shared_error = waiting.popleft(), None
         try:
             yield from _progress(cohort)
         except Exception as error:
+            if half := len(cohort) // 2:  # the device may have run out of memory
+                waiting.extendleft([cohort[half:], cohort[:half]])
+                continue
             shared_error = error
         for training in cohort:
             yield from _conclude(begun[training], training, shared_error)

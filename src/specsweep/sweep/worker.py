@@ -5,6 +5,7 @@ import pickle
 import socket
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import ray
@@ -48,14 +49,16 @@ class SpecsweepWorker(tune.Trainable):
     def _work(self, tasks: bytes) -> Iterator[Event]:
         labelled = pickle.loads(tasks)
         self._display.begin(self.trial_name, {t.settings.run_id: label for label, t in labelled})
-        yield from perform((task for _, task in labelled), self._best_engine())
+        auto = "jax" if self._gpu_works else "numba"
+        yield from perform((task for _, task in labelled), auto)
 
-    def _best_engine(self) -> str:
+    @cached_property
+    def _gpu_works(self) -> bool:
         if not self._has_gpu:
-            return "numba"
+            return False
         from specsweep.engines.jax.batch import on_gpu
 
-        return "jax" if on_gpu() else "numba"  # JAX may be installed without CUDA
+        return on_gpu()  # JAX may be installed without CUDA
 
     def step(self) -> dict[str, Any]:
         """Work for a moment, then report. Results go by value: nodes need no shared disk."""
@@ -66,6 +69,7 @@ class SpecsweepWorker(tune.Trainable):
         deadline = time.monotonic() + _STEP_SECONDS
         events: list[Event] = []
         result: dict[str, Any] = {"events": events, "done": True}
+        result["gpu_unused"] = self._has_gpu and not self._gpu_works
         for event in self._events:
             events.append(event)
             if isinstance(event, Heartbeat | Measuring):

@@ -99,7 +99,8 @@ def advance(cohort: Sequence[Training]) -> Iterator[None]:
         stop = min(leader.state.epoch + length, epochs)
         due = (leader.recorded // every + 1) * every
         watched = [*range(due, stop, every), *[stop] * (stop == epochs)]
-        stretches = descent.advance([training.state for training in cohort], stop, watched)
+        with np.errstate(all="ignore"):  # a diverging run is reported by its loss
+            stretches = descent.advance([training.state for training in cohort], stop, watched)
         for training, stretch in zip(cohort, stretches, strict=True):
             training.accept(stretch, watched)
         elapsed = time.perf_counter() - started
