@@ -47,16 +47,20 @@ def test_a_lost_node_with_its_own_disk_costs_nothing(cluster, undisturbed, tmp_p
     assert_same_numbers(tmp_path / "out", undisturbed / "out")
 
 
-def test_a_node_with_a_gpu_gets_the_jax_runs(cluster, undisturbed, tmp_path):
+def test_a_gpu_node_gets_the_runs_and_its_loss_sends_them_to_the_cpus(
+    cluster, undisturbed, tmp_path
+):
     node = cluster.add_node(options=["--num-gpus=1"])  # Ray takes the node's word for it
-    words = "engine=jax", "epochs=500", "seeds=3", "encoding=linear", "--out", "out"
-    with run(cluster, tmp_path, undisturbed / "job.yaml", *words) as command:
-        command.wait_for(lambda: workers_among(node.processes()))
+    with run(
+        cluster, tmp_path, undisturbed / "job.yaml", "epochs=40000", "seeds=3", "--out", "out"
+    ) as command:
+        command.wait_for(lambda: "GPU that JAX cannot use" in command.output or has_gpu_support())
+        assert workers_among(node.processes())
+        assert not workers_among(cluster.nodes[0].processes())
+        node.kill()
         assert command.finish() == 0, command.output
-    node.kill()
-    assert "Ray has a GPU that JAX cannot use" in command.output or has_gpu_support()
-    runs = specsweep.load(tmp_path / "out").runs
-    assert runs["engine_used"].to_list() == ["jax"] * 3
+    assert "lost its GPUs" in command.output
+    assert specsweep.load(tmp_path / "out").tally == (6, 0, 0)
 
 
 def test_the_dashboard_shows_a_long_run(cluster, undisturbed, tmp_path):

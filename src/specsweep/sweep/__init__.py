@@ -1,1 +1,1 @@
-"""Running jobs. Only `session` and `tuning` import Ray."""
+"""Running jobs. This is the only package that imports Ray, and only once a sweep needs it."""

@@ -23,6 +23,7 @@ from specsweep.values import as_label
 from specsweep.version import build_name
 
 _IDLE_NOTICE_SECONDS = 60
+_GPU_COUNT_SECONDS = 3
 _MOST_NAMED = 8
 
 
@@ -42,6 +43,7 @@ class Dispatcher:
     def __init__(self, ledger: Ledger, queue: list[Batch], stop: StopRequest) -> None:
         self._ledger, self._queue, self._stop = ledger, deque(queue), stop
         self.error: Exception | None = None
+        self.lost_gpus, self._counted_gpus = False, time.monotonic()
         self._live: dict[str, Batch] = {}
         self._heard, self._warned = time.monotonic(), False
         self._job = job = ledger.plan.job
@@ -52,7 +54,7 @@ class Dispatcher:
 
     @property
     def halted(self) -> bool:
-        return bool(self._stop.received or self.error)
+        return bool(self._stop.received or self.error or self.lost_gpus)
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -72,6 +74,10 @@ class Dispatcher:
         self._gauges.publish()
         with self._guarded():
             self._ledger.writer.check()
+        if time.monotonic() - self._counted_gpus > _GPU_COUNT_SECONDS:
+            self._counted_gpus = time.monotonic()
+            waiting = any(batch.gpu for batch in self._live.values())
+            self.lost_gpus = waiting and not ray.cluster_resources().get("GPU")
         if time.monotonic() - self._heard > _IDLE_NOTICE_SECONDS and self._live:
             self._heard = math.inf
             memory = min(batch.memory for batch in self._live.values()) / 2**30

@@ -27,12 +27,14 @@ class Ledger:
         self._checkpointed = set(plan.inventory.checkpointed)
         self._failed_before = set(plan.inventory.failures)
         self._damaged = {layout.run_id_of(path) for path in plan.inventory.damaged}
+        self._handed_out: set[str] = set()
         self._failed: set[str] = set()
         self._blame: defaultdict[str, float] = defaultdict(float)
 
     def task(self, run_id: str) -> Task:
-        if run_id in self._blame:  # what its lost worker sent may still be on its way to storage
+        if run_id in self._handed_out:  # its last worker's files may still be unwritten
             self.writer.flush()
+        self._handed_out.add(run_id)
         return self.writer.patiently(partial(self._read_task, run_id))
 
     def _read_task(self, run_id: str) -> Task:

@@ -13,7 +13,7 @@ from specsweep.sweep.batching import batches
 from specsweep.sweep.dispatch import Dispatcher
 from specsweep.sweep.ledger import Ledger
 from specsweep.sweep.machine import usable_cores
-from specsweep.sweep.session import connected, environment
+from specsweep.sweep.session import Session, connected, environment
 from specsweep.sweep.signals import StopRequest
 from specsweep.sweep.worker import SpecsweepWorker
 
@@ -85,40 +85,44 @@ def _silenced(name: str) -> Iterator[None]:
 def tune_runs(ledger: Ledger, stop: StopRequest, workers: int | None, address: str | None) -> None:
     local_workers = min(workers or usable_cores(), len(ledger.open))
     with connected(address, local_workers, ledger.progress.say) as session:
-        resources = ray.cluster_resources()
-        cores = int(resources.get("CPU", 0))
-        queue = batches(
-            ledger.open.values(), workers or max(cores, 1), int(resources.get("GPU", 0))
-        )
-        if session.private:  # a request past the machine's memory would wait for ever
-            most = int(resources["memory"])
-            queue = [batch._replace(memory=min(batch.memory, most)) for batch in queue]
-        # Waiting trials are what makes a cluster grow.
-        waiting = cores if session.private else max(200, cores)
-        dispatcher = Dispatcher(ledger, queue, stop)
-        tuner = tune.Tuner(
-            SpecsweepWorker,
-            tune_config=tune.TuneConfig(
-                search_alg=_Suggestions(dispatcher),
-                num_samples=-1,
-                max_concurrent_trials=None if session.private else workers,
-                reuse_actors=True,
-                trial_name_creator=lambda trial: trial.config["name"],
-                trial_dirname_creator=lambda trial: trial.trial_id,
-            ),
-            run_config=tune.RunConfig(
-                name=f"specsweep-{session.scratch.name}",
-                storage_path=str(session.scratch / "tune"),
-                callbacks=[_Reports(dispatcher)],
-                stop=_Halt(dispatcher),
-                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-                verbose=0,
-            ),
-        )
-        settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(waiting)}
-        if not stop.received:
-            ledger.progress.start()
-            with environment(settings), _silenced("ray.tune"):
-                tuner.fit()
-        if dispatcher.error is not None:
-            raise dispatcher.error
+        ledger.progress.start()
+        while _fit(ledger, stop, workers, session).lost_gpus:
+            ledger.progress.say("warning: the cluster has lost its GPUs; going on with its CPUs")
+
+
+def _fit(ledger: Ledger, stop: StopRequest, workers: int | None, session: Session) -> Dispatcher:
+    resources = ray.cluster_resources()
+    cores = int(resources.get("CPU", 0))
+    queue = batches(ledger.open.values(), workers or max(cores, 1), int(resources.get("GPU", 0)))
+    if session.private:  # a request past the machine's memory would wait for ever
+        most = int(resources["memory"])
+        queue = [batch._replace(memory=min(batch.memory, most)) for batch in queue]
+    # Waiting trials are what makes a cluster grow.
+    waiting = cores if session.private else max(200, cores)
+    dispatcher = Dispatcher(ledger, queue, stop)
+    tuner = tune.Tuner(
+        SpecsweepWorker,
+        tune_config=tune.TuneConfig(
+            search_alg=_Suggestions(dispatcher),
+            num_samples=-1,
+            max_concurrent_trials=None if session.private else workers,
+            reuse_actors=True,
+            trial_name_creator=lambda trial: trial.config["name"],
+            trial_dirname_creator=lambda trial: trial.trial_id,
+        ),
+        run_config=tune.RunConfig(
+            name=f"specsweep-{session.scratch.name}",
+            storage_path=str(session.scratch / "tune"),
+            callbacks=[_Reports(dispatcher)],
+            stop=_Halt(dispatcher),
+            checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            verbose=0,
+        ),
+    )
+    settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(waiting)}
+    if not stop.received:
+        with environment(settings), _silenced("ray.tune"):
+            tuner.fit()
+    if dispatcher.error is not None:
+        raise dispatcher.error
+    return dispatcher
