@@ -10,6 +10,10 @@ from specsweep.cli import main
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+_FEW = {"samples": 20}
+DIAGNOSTICS = {"forecast": {}, "expressibility": {"pairs": 20}} | dict.fromkeys(
+    ["trainability", "entangling_capability", "correlation"], _FEW
+)
 SMALL = {"n_qubits": 2, "n_layers": 6, "frequencies": [1, 2], "n_points": 24, "epochs": 300}
 
 

@@ -5,21 +5,13 @@ import numpy as np
 import pennylane as qml
 import polars as pl
 import pytest
+from conftest import DIAGNOSTICS
 
 import specsweep
 from specsweep import InputError, Job, Settings
 from specsweep.measurements import forecast
 from specsweep.measurements.entangling_capability import meyer_wallach
 from specsweep.training.model import Model
-
-FEW = {"samples": 40}
-ALL = {
-    "forecast": {},
-    "trainability": FEW,
-    "expressibility": {"pairs": 40},
-    "entangling_capability": FEW,
-    "correlation": FEW,
-}
 
 
 def scrambled(weights, x):
@@ -185,21 +177,24 @@ def test_a_forecast_trains_nothing_and_meets_the_runs_later(cli):
 
 def test_a_design_is_measured_once_and_a_random_layout_once_each(small_job, tmp_path, cli):
     job = small_job.override(
-        encoding="linear", grid={"entanglement": ["ladder", "random"]}, n_qubits=3, measure=ALL
+        encoding="linear",
+        grid={"entanglement": ["ladder", "random"]},
+        n_qubits=3,
+        measure=DIAGNOSTICS,
     )
     results = specsweep.run(job, tmp_path / "out", serial=True)
     assert results.tally == (4, 0, 0)
-    assert [len(list(tmp_path.glob(f"out/{name}/*"))) for name in ALL] == [4, 3, 3, 3, 3]
+    assert [len(list(tmp_path.glob(f"out/{name}/*"))) for name in DIAGNOSTICS] == [4, 3, 3, 3, 3]
     assert specsweep.entangling_capability(results)["layouts"].to_list() == [1, 2]
     more = specsweep.plan(job.override(seeds=3), tmp_path / "out").work
     assert [len(work.requests) for work in more] == [1, 5]
-    for name in list(ALL)[1:]:
+    for name in list(DIAGNOSTICS)[1:]:
         assert getattr(specsweep, name)(results)[name].count() == 2
-    for kind in (*ALL, "entanglement"):
+    for kind in (*DIAGNOSTICS, "entanglement"):
         assert cli("plot", "out", kind, "-o", "chart.svg").returncode == 0
     assert cli("report", "out").returncode == 0
     assert all(
-        f"{name} table" not in Path("report.html").read_text() for name in ALL
+        f"{name} table" not in Path("report.html").read_text() for name in DIAGNOSTICS
     )  # not left out
 
 

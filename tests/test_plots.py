@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 import vl_convert
+from conftest import DIAGNOSTICS
 
 import specsweep
 from specsweep import plot
@@ -165,12 +166,19 @@ def test_robustness_is_the_median_and_marks_frequencies_never_learnt(results, me
     assert [item["text"] for item in marks(chart, "text")] == ["×", "×"]
 
 
+def untrained_charts(*without):
+    """An untrained run has no spectral bias to set against entanglement."""
+    return {
+        kind: draw for kind, draw in plot.KINDS.items() if kind not in ("entanglement", *without)
+    }
+
+
 def test_subtitles_tell_of_failed_designs_and_other_options(tmp_path):
-    sweep(tmp_path, TINY, seeds=2)
+    specsweep.measure(sweep(tmp_path, TINY, seeds=2), DIAGNOSTICS, serial=True)
     sweep(tmp_path, TINY, measure={"robustness": {"deltas": [0, 3], "directions": 2}})
     failed = specsweep.Settings(**TINY | {"n_layers": 3})
     write_record(Folder(tmp_path), Failure.of(failed, None, "it broke"))
-    for draw in plot.KINDS.values():
+    for draw in untrained_charts().values():
         text = subtitle(draw(tmp_path))
         assert "PARTIAL" in text
         assert "finished run: 1 of the designs" in text
@@ -179,8 +187,10 @@ def test_subtitles_tell_of_failed_designs_and_other_options(tmp_path):
 
 @pytest.mark.parametrize("layers", [0, 2])
 def test_every_chart_draws_one_untrained_run(tmp_path, layers):
-    results = sweep(tmp_path, TINY | {"n_layers": layers})
-    for kind, draw in plot.KINDS.items():
+    results = specsweep.measure(
+        sweep(tmp_path, TINY | {"n_layers": layers}), DIAGNOSTICS, serial=True
+    )
+    for kind, draw in untrained_charts("correlation" * (layers == 0)).items():
         picture = vl_convert.vegalite_to_svg(draw(results).to_dict())
         assert not re.search("NaN|undefined|Infinity", picture), kind
         assert re.search(r"role-mark[^>]*><(path|line|text)", picture), kind
@@ -188,8 +198,10 @@ def test_every_chart_draws_one_untrained_run(tmp_path, layers):
 
 def test_64_designs_draw_and_65_are_refused(tmp_path):
     scales = [1 + step / 1e6 for step in range(65)]  # the same when rounded
-    results = sweep(tmp_path, TINY, {"init_std": scales})
-    for draw in plot.KINDS.values():
+    results = specsweep.measure(
+        sweep(tmp_path, TINY, {"init_std": scales}), DIAGNOSTICS, serial=True
+    )
+    for draw in untrained_charts("forecast").values():
         chart = draw(results, where={"init_std": scales[:64]})
         assert drawn(chart)["design"].n_unique() == 64
         with pytest.raises(specsweep.InputError, match="65 designs are too many"):

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from conftest import DIAGNOSTICS
 
 import specsweep
 from specsweep import plot
@@ -13,7 +14,14 @@ from specsweep.store.folder import Folder
 from specsweep.store.records import Failure, write_record
 
 HOSTILE = '</script><script>window.ran = true</script><img src="x"> & {{ 1 + 1 }}'
-FIXED = {"n_qubits": 2, "n_layers": 3, "frequencies": [1, 2], "n_points": 16, "epochs": 150}
+FIXED = {
+    "n_qubits": 2,
+    "n_layers": 3,
+    "frequencies": [1, 2],
+    "n_points": 16,
+    "epochs": 250,
+    "input_scale": 4,
+}
 # These keep Chromium from calling its makers.
 FLAGS = [
     "--disable-gpu",
@@ -22,6 +30,7 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
 
 
@@ -68,7 +77,8 @@ def whole(tmp_path_factory):
         fixed=FIXED | {"learning_rate": 0.05, "eval_every": 25},
         grid={"encoding": ["constant", "linear"], "entanglement": ["none", "ladder"]},
         seeds=2,
-        measure={"coefficients": {}, "robustness": {"deltas": [0, 1], "directions": 2}},
+        measure={"coefficients": {}, "robustness": {"deltas": [0, 1], "directions": 2}}
+        | DIAGNOSTICS,
     )
     return specsweep.run(job, tmp_path_factory.mktemp("whole"), serial=True, quiet=True)
 

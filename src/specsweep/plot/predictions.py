@@ -67,6 +67,14 @@ def forecast(
         epochs=time.clip(upper_bound="budget"),
         censored=time.is_infinite(),
     ).sort("frequency")
+    shades = alt.SchemeParams("viridis", extent=[0, 0.9])
+    marking: list[object] = [alt.Color("frequency:O", sort=None).scale(scheme=shades)]
+    if 1 < len(selection.designs) <= 10:  # few enough to tell apart
+        order = design_labels(selection, rows)["design"].to_list()
+        marking = [
+            alt.Color("design:N", title=None, sort=order).legend(labelLimit=0),
+            alt.Size("frequency:O", sort=None).scale(range=[30, 160]),
+        ]
     scale, axis = from_zero(1.3 * max(*rows["epochs"], 10), linear_below=10)
     heading = [
         "Forecast against training",
@@ -83,9 +91,7 @@ def forecast(
         .scale(type="log", nice=False, padding=12)
         .axis(grid=False, tickCount=5, format="~g"),
         alt.Y("epochs:Q", title="measured epochs to converge", scale=scale, axis=axis),
-        alt.Color("frequency:O", sort=None).scale(
-            scheme=alt.SchemeParams("viridis", extent=[0, 0.9])
-        ),
+        *marking,
     )
 
 
