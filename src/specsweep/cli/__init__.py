@@ -6,6 +6,7 @@ import sys
 import typer
 
 from specsweep.cli import drawing, reading, running
+from specsweep.cli.shared import say
 from specsweep.errors import InputError, SweepError
 from specsweep.version import __version__
 
@@ -52,5 +53,5 @@ def main() -> None:
         app(prog_name="specsweep")
     except (InputError, SweepError) as error:
         for line in str(error).splitlines():
-            running.say(f"error: {line}", file=sys.stderr)
+            say(f"error: {line}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -6,18 +6,18 @@ from typing import Annotated
 
 import typer
 
-from specsweep.cli.reading import (
+from specsweep.cli.shared import (
     By,
     Criterion,
     Directory,
     Hold,
     Tolerance,
     Where,
-    _choice,
-    _given,
-    _grouping,
+    choice,
+    given,
+    grouping,
+    say,
 )
-from specsweep.cli.running import say
 from specsweep.errors import InputError
 
 
@@ -49,14 +49,14 @@ def plot(
     from specsweep.plot import KINDS, options_of, save
     from specsweep.plot.files import CHART_FORMATS
 
-    kind = _choice(kind, "chart", KINDS)
+    kind = choice(kind, "chart", KINDS)
     checked_suffix(output, CHART_FORMATS)
-    options = _given(tolerance=tolerance, hold=hold, criterion=criterion, measure=measure)
+    options = given(tolerance=tolerance, hold=hold, criterion=criterion, measure=measure)
     for key in options:
         if key not in options_of(kind):
             owners = " and ".join(other for other in KINDS if key in options_of(other))
             raise InputError(f"--{key} has no effect on the {kind} chart; it is for {owners}")
-    save(KINDS[kind](directory, **_grouping(by, where), **options), output)
+    save(KINDS[kind](directory, **grouping(by, where), **options), output)
     say(f"Wrote {output}", sys.stderr)
 
 
@@ -75,7 +75,7 @@ def report(
     from specsweep.reporting import page
     from specsweep.store.results import load
 
-    results, rule = load(directory), _given(tolerance=tolerance, hold=hold, criterion=criterion)
-    page.report(results, output, **_grouping(by, where), **rule)
+    results, rule = load(directory), given(tolerance=tolerance, hold=hold, criterion=criterion)
+    page.report(results, output, **grouping(by, where), **rule)
     say(f"Wrote {output}", sys.stderr)
     results.check_whole()

@@ -3,65 +3,26 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from specsweep.cli.running import say
-from specsweep.errors import InputError, suggestion
+from specsweep.cli.shared import (
+    By,
+    Criterion,
+    Directory,
+    Hold,
+    Tolerance,
+    Where,
+    choice,
+    given,
+    grouping,
+    pairs,
+    say,
+)
+from specsweep.errors import InputError
 
-Directory = Annotated[str, typer.Argument(metavar="DIR", help="A result folder.")]
-Where = Annotated[
-    list[str] | None,
-    typer.Option(metavar="KEY=VALUE", help="Keep runs with this setting; KEY=A,B keeps either."),
-]
-By = Annotated[
-    list[str] | None,
-    typer.Option(metavar="KEY", help="Order groups by this setting first. Only seeds are pooled."),
-]
-Tolerance = Annotated[
-    float | None,
-    typer.Option(metavar="T", help="Relative error that counts as learnt.  [default: 0.2]"),
-]
-Hold = Annotated[
-    str | None, typer.Option(metavar="EPOCHS|end", help="How long it must hold.  [default: 100]")
-]
-Criterion = Annotated[
-    str | None,
-    typer.Option(metavar="complex|amplitude", help="Whether phase counts.  [default: complex]"),
-]
 _MOST_FAILURES = 20
-
-
-def _choice(name: str, kind: str, choices: Any) -> str:
-    if name.lower() not in choices:
-        raise InputError(f"unknown {kind} {name!r}; {suggestion(name, choices)}")
-    return name.lower()
-
-
-def _pairs(flag: str, words: list[str] | None) -> dict[str, Any]:
-    from specsweep.jobs.job import read_items
-
-    wanted: dict[str, Any] = {}
-    for word in words or ():
-        written, _, text = word.partition("=")
-        if not ((key := written.strip().lower()) and text.strip()):
-            raise InputError(f"{flag} needs key=value, got {word!r}")
-        if key in wanted:
-            raise InputError(f"{flag} {key} is given twice; write {key}=a,b to keep either")
-        wanted[key] = read_items(key, text)
-        if len(wanted[key]) == 1:
-            wanted[key] = wanted[key][0]
-    return wanted
-
-
-def _grouping(by: list[str] | None, where: list[str] | None) -> dict[str, Any]:
-    keys = [key for keys in by or () for key in keys.split(",")]
-    return {"by": keys, "where": _pairs("--where", where)}
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if value is not None}
 
 
 def status(
@@ -142,15 +103,15 @@ def table(
     from specsweep.analysis.selection import Selection
     from specsweep.analysis.views import VIEWS, Options, view
 
-    name = _choice(name, "table", VIEWS)
+    name = choice(name, "table", VIEWS)
     if output:
         checked_suffix(output, TABLE_FORMATS)
     for flag, value, owner in (("against", against, "comparison"), ("delta", delta, "robustness")):
         if value and name != owner:
             raise InputError(f"--{flag} belongs to the {owner} table, not to {name}")
-    rule = Rule(**_given(tolerance=tolerance, hold=hold, criterion=criterion))
-    options = Options(rule, best, _pairs("--against", against), delta)
-    made = view(name, Selection(directory, **_grouping(by, where)), options)
+    rule = Rule(**given(tolerance=tolerance, hold=hold, criterion=criterion))
+    options = Options(rule, best, pairs("--against", against), delta)
+    made = view(name, Selection(directory, **grouping(by, where)), options)
     if output:
         save_table(made, output)
         say("\n".join([f"Wrote {output}.", *made.notes]), sys.stderr)

@@ -1,15 +1,19 @@
-"""`plan` and `run`."""
+"""The commands that plan or do work."""
 
-import re
 import shlex
 import sys
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from specsweep.cli.shared import Directory, say
 from specsweep.errors import InputError
+
+if TYPE_CHECKING:
+    from specsweep.store.results import Results
+    from specsweep.sweep.planning import Plan
 
 JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A job file (YAML).")]
 Overrides = Annotated[
@@ -35,12 +39,9 @@ _MOST_LISTED = 12
 _MOST_TABULATED = 2000  # a table of more runs takes seconds and fills many screens
 
 
-def say(text: str, file: TextIO | None = None) -> None:
-    """Print text that may come from a file, without letting it steer the terminal."""
-    print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda m: ascii(m[0])[1:-1], text), file=file)
-
-
-def _planned(job: Path, overrides: list[str] | None, out: str | None, retry: bool = False) -> Any:
+def _planned(
+    job: Path, overrides: list[str] | None, out: str | None, retry: bool = False
+) -> "Plan":
     from specsweep.jobs.job import Job
     from specsweep.sweep import planning
 
@@ -97,7 +98,7 @@ def run(
 
 
 def measure(
-    directory: Annotated[str, typer.Argument(metavar="DIR", help="A result folder.")],
+    directory: Directory,
     measurements: Annotated[
         list[str],
         typer.Argument(metavar="NAME[={OPTIONS}]...", help="robustness='{directions: 50}'"),
@@ -107,7 +108,7 @@ def measure(
     serial: Serial = False,
     retry_failed: RetryFailed = False,
 ) -> None:
-    """Measure every finished run of a folder, with no need for its job or the files that named."""
+    """Measure every finished run of a folder, with no need for its job or its input files."""
     from specsweep.jobs.job import read_items
     from specsweep.store.results import load
     from specsweep.sweep import driver, planning
@@ -155,7 +156,9 @@ def forecast(
         raise typer.Exit(1)
 
 
-def _carry_out(planned: Any, workers: int | None, address: str | None, serial: bool) -> Any:
+def _carry_out(
+    planned: "Plan", workers: int | None, address: str | None, serial: bool
+) -> "Results":
     from specsweep.sweep.driver import carry_out
 
     folder = shlex.quote(planned.inventory.folder.name)
@@ -167,7 +170,7 @@ def _carry_out(planned: Any, workers: int | None, address: str | None, serial: b
     return results
 
 
-def _exit_if_incomplete(results: Any, planned: Any) -> None:
+def _exit_if_incomplete(results: "Results", planned: "Plan") -> None:
     folder = shlex.quote(results.location)
     _, to_do, failed = results.inventory.tally([planned.record])
     if to_do or failed:
@@ -176,7 +179,7 @@ def _exit_if_incomplete(results: Any, planned: Any) -> None:
         raise typer.Exit(1)
 
 
-def _print_convergence(results: Any, run_ids: list[str]) -> None:
+def _print_convergence(results: "Results", run_ids: list[str]) -> None:
     from specsweep.analysis.output import plain_text
     from specsweep.analysis.selection import Selection
     from specsweep.analysis.views import Options, view
