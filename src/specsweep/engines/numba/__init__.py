@@ -1,6 +1,6 @@
 """The vectorised CPU engine: a Numba kernel with data points in the SIMD lanes."""
 
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -53,12 +53,14 @@ class Simulator:
         self._evaluate(*self._program, parameters, points, slope, offset, outputs, gradient)
         return outputs, gradient
 
+    @cached_property
+    def _final_states(self) -> Any:
+        return self._bound(final_states, _MATRIX, _MATRIX, _MATRIX)
+
     def states(self, parameter_sets: Floats, point: Floats) -> Complexes:
         """The lowered program's final state at one point, for each row of parameters."""
         states = np.empty((len(parameter_sets), 2 * self._program[0].permutations.shape[1]))
-        self._bound(final_states, _MATRIX, _MATRIX, _MATRIX)(
-            *self._program, parameter_sets, point, states
-        )
+        self._final_states(*self._program, parameter_sets, point, states)
         return states.view(complex)
 
     def compile(self, function: Function) -> Function:
