@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from specsweep import limits
 from specsweep.circuits.gates import reads_input
 from specsweep.circuits.lowering import lower
@@ -13,6 +15,9 @@ from specsweep.settings import Settings
 from specsweep.training.quadrature import rule_size
 
 _SAMPLED_LAYERS = 30
+# Asking the engine for its register width would import Numba, which takes longer than a plan.
+_EXTENSIONS = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
+_LANES = 8 if {"AVX512F", "X86_V4"} & set(_EXTENSIONS) else 4
 
 
 class Size(NamedTuple):
@@ -111,7 +116,7 @@ def disk_bytes(s: Settings) -> int:
 # The constants below are seconds on the machine of docs/performance.md.
 
 
-def gradient_seconds(s: Settings, points: int, lanes: int = 8) -> float:
+def gradient_seconds(s: Settings, points: int, lanes: int = _LANES) -> float:
     """On the numba engine: preparing the angles, then each register of points."""
     circuit = size(s)
     amplitudes = 2.0**circuit.felt_qubits
@@ -143,7 +148,7 @@ def training_seconds(s: Settings) -> float:
     elif s.engine == "jax":
         epoch, start = 10 * gradient_seconds(s, nodes(s)), 2.0
     else:
-        lanes, start = 8 if s.precision == "float64" else 16, 0.0
+        lanes, start = _LANES * (1 if s.precision == "float64" else 2), 0.0
         epoch = s.n_batches * gradient_seconds(s, -(-nodes(s) // s.n_batches), lanes)
     recording = record_count(s) * (epoch / 3 + 3e-7 * len(s.track_frequencies))
     return start + 0.008 + 3 * _lightning_seconds(s, 1) + (s.epochs + 1) * epoch + recording
