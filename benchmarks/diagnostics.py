@@ -7,6 +7,8 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 from peers import launch
 from peers.harness import timed
@@ -24,11 +26,13 @@ print("| circuit | measurement | specsweep | qml-essentials | its first call | r
 print("| --- " * 7 + "|")
 for qubits, layers, number in CIRCUITS:
     command = [
-        sys.argv[1],
+        Path(sys.argv[1]).absolute(),
         launch.HERE / "time_diagnostics.py",
         *map(str, (qubits, layers, number, SAMPLES)),
     ]
-    printed = subprocess.check_output(command, env=os.environ | {"PJRT_NPROC": "1"}, text=True)
+    with tempfile.TemporaryDirectory() as scratch:  # the peer leaves a cache in its working folder
+        environment = os.environ | {"PJRT_NPROC": "1"}
+        printed = subprocess.check_output(command, cwd=scratch, env=environment, text=True)
     settings = specsweep.Settings(n_qubits=qubits, n_layers=layers, ansatz=f"sim{number}")
     for name, peer in json.loads(printed.splitlines()[-1]).items():
         options = {"pairs" if name == "expressibility" else "samples": SAMPLES}

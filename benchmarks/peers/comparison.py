@@ -1,12 +1,13 @@
 """Measurements side by side: whether they agree, and the Markdown tables."""
 
-import platform
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_name
 from peers.launch import FAILED, PEERS
 from shapes import Shape
+
+from specsweep.engines.numba.simd import REGISTER_BYTES
 
 _TOLERANCE = {"float64": 1e-9, "float32": 1e-3}
 
@@ -94,14 +95,6 @@ def _table(header: list[str], body: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *body))
 
 
-def _processor() -> str:
-    listing = Path("/proc/cpuinfo")
-    for line in listing.read_text().splitlines() if listing.exists() else ():
-        if line.startswith("model name"):
-            return line.partition(":")[2].strip()
-    return platform.processor() or platform.machine()
-
-
 def markdown(rows: list[Row]) -> str:
     peers = [name for name in PEERS if any(name in row.outcomes for row in rows)]
     names, titles = ["specsweep", *peers], ["specsweep", *(PEERS[name].title for name in peers)]
@@ -116,5 +109,6 @@ def markdown(rows: list[Row]) -> str:
         for got in row.measured.values()
         for package, version in got["versions"].items()
     )
-    machine = f"Measured on one core of: {_processor()}.\nVersions: {', '.join(versions)}."
+    processor = f"`{get_host_cpu_name()}`, with {8 * REGISTER_BYTES}-bit vectors"
+    machine = f"Measured on one core of {processor}.\nVersions: {', '.join(versions)}."
     return "\n\n".join([_LEGEND, times, _COSTS_LEGEND, costs, machine])
