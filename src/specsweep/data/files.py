@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from specsweep import limits
 from specsweep.arrays import Floats
@@ -102,8 +103,8 @@ def _check_decimal_marks(path: Path, rows: Rows, separator: str) -> None:
     if doubtful and all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in doubtful):
         raise InputError(
             f"{path}: row {doubtful[0][0]} has {doubtful[0][1]}, which may mark decimals or "
-            "thousands; save the file with commas between columns, decimal points and no "
-            "thousands separator"
+            "thousands; write numbers with no thousands separator, and any decimals with a point "
+            "in a file whose columns are separated by commas"
         )
 
 
@@ -131,6 +132,21 @@ def _number(cell: Any) -> float:
     if isinstance(cell, date):
         return (cell - date(1970, 1, 1)).days
     return float(cell) if hasattr(cell, "__float__") and not isinstance(cell, bool) else math.nan
+
+
+def as_numbers(x: ArrayLike) -> Floats:
+    """Points from a caller, with dates counted as they are in a file."""
+    given = np.asarray(x)
+    if given.dtype.kind in "biuf":
+        return given.astype(float)
+    # NumPy would count a date in its own unit, which pandas makes nanoseconds.
+    cells = (given.astype("datetime64[us]") if given.dtype.kind == "M" else given).ravel().tolist()
+    numbers = np.array(list(map(_number, cells)), float)
+    # Text such as 1,234 has no file around it to settle its decimal mark.
+    doubtful = any(isinstance(cell, str) and _NUMBER.fullmatch(cell) for cell in cells)
+    if given.dtype.kind == "m" or doubtful or np.isnan(numbers).any():
+        raise InputError(f"x needs real numbers, dates or ISO dates, got {given.ravel()[:3]}")
+    return numbers.reshape(given.shape)
 
 
 def read_columns(path: Path, names: Sequence[str]) -> Floats:

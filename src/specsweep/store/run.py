@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from specsweep.arrays import Floats
+from specsweep.data.files import as_numbers
 from specsweep.errors import InputError
 from specsweep.settings import Settings
 from specsweep.store import layout
@@ -18,6 +19,8 @@ from specsweep.store.records import stored_settings
 from specsweep.store.scanning import damage_error
 from specsweep.training.model import Model
 from specsweep.training.state import Checkpoint, History, State
+
+_FARTHEST_SPANS = 100
 
 
 def _read(folder: Folder, table: str, run_id: str) -> pl.DataFrame:
@@ -81,8 +84,9 @@ class Run:
         """The trained model at any points; with several features, those are the last axis.
 
         x and the result are scaled as in `fits`, unless `data_units` asks for a data set's own.
+        x may then hold dates, if the data set did.
         """
-        points, features = np.asarray(x, float), self.settings.n_features
+        points, features = as_numbers(x), self.settings.n_features
         if features > 1 and points.shape[-1:] != (features,):
             raise InputError(
                 f"x needs a last axis of {features} features, got shape {points.shape}"
@@ -91,7 +95,12 @@ class Run:
         scaling = self._model.data.scaling
         if data_units:
             points = (points - scaling.x_offset) / scaling.x_scale
-        elif self.settings.dataset and np.abs(points - 0.5).max(initial=0) > 2:
+        distance = np.abs(points - 0.5).max(initial=0) if self.settings.dataset else 0
+        if data_units and distance > _FARTHEST_SPANS:
+            raise InputError(
+                f"x lies over {_FARTHEST_SPANS} times the data's span away from it; check its units"
+            )
+        if not data_units and distance > 2:
             raise InputError("x is far outside the scaled range [0, 1); pass data_units=True")
         outputs = self._model.simulator.outputs(self.final_parameters, np.ascontiguousarray(points))
         return (scaling.y_offset + scaling.y_scale * outputs if data_units else outputs).reshape(
