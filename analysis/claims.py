@@ -17,7 +17,7 @@ import specsweep
 from specsweep.analysis import bias
 from specsweep.analysis.coefficients import run_figures
 from specsweep.analysis.convergence import Rule, Study
-from specsweep.analysis.intervals import Estimate, resampled
+from specsweep.analysis.intervals import FEWEST_SEEDS, Estimate, resampled
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.robustness import half_deltas
 from specsweep.analysis.selection import Selection
@@ -269,6 +269,8 @@ def claims_table(results: specsweep.Results, baseline: dict) -> View:
     ]
     notes = [
         "Supported: the interval lies inside the claimed range. Not supported: wholly outside.",
+        *[f"An interval, and so a verdict, needs {FEWEST_SEEDS} seeds."]
+        * any(row["ci_low"] is None for row in rows),
         rule_text(Rule()),
         completeness(evidence.everything),
     ]

@@ -59,6 +59,8 @@ def main(folder: str) -> None:
     print(
         row("only frequencies that converged", points.filter(pl.col("median_epochs").is_finite()))
     )
+    whole = points.group_by("design_id").agg(pl.min("speed"), pl.max("median_epochs"))
+    print(f"\nwhole designs, by their slowest frequency: {rho(whole, SLOWNESS['forecast']):.2f}")
     designs, generator = points.partition_by("design_id"), np.random.default_rng(0)
     draws = (generator.integers(len(designs), size=len(designs)) for _ in range(1000))
     again = [rho(pl.concat([designs[i] for i in draw]), SLOWNESS["forecast"]) for draw in draws]

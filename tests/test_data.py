@@ -86,6 +86,31 @@ def test_scaling_is_stored_and_undone(cli):
         run.predict(1991)
 
 
+def test_predict_counts_every_kind_of_date_as_the_file_does(cli):
+    text = "x,y\n" + "".join(f"2020-01-{day:02},{np.sin(day)}\n" for day in range(1, 31))
+    run = specsweep.train(saved(text, test_share=0))
+    expected = run.row["y_offset"] + run.row["y_scale"] * run.fits.sort("x")["model"][15]
+    day = datetime.date(2020, 1, 16)
+    stamps = [np.array([day], f"datetime64[{unit}]") for unit in ("D", "s", "ns")]
+    for x in ([day], ["2020-01-16"], [18277], pl.Series([day]).cast(pl.Datetime), *stamps):
+        assert run.predict(x, data_units=True) == pytest.approx([expected], abs=1e-10)
+    for x in (["soon"], ["18,277"], [1j], [None], np.array([5], "timedelta64[ns]")):
+        with pytest.raises(InputError, match="real numbers, dates"):
+            run.predict(x, data_units=True)
+    with pytest.raises(InputError, match="check its units"):
+        run.predict(stamps[-1].astype(float), data_units=True)
+
+
+def test_a_table_never_replaces_the_data_set(cli):
+    saved(CLEAN)
+    Path("job.yaml").write_text(f"fixed: {TINY | {'dataset': 'data.csv'}}")
+    cli("run", "job.yaml", "--serial")
+    for words in (("table", "results/job"), ("forecast", "job.yaml")):
+        refused = cli(*words, "-o", "data.csv")
+        assert (refused.returncode, "data set" in refused.stderr) == (2, True)
+    assert Path("data.csv").read_text() == CLEAN
+
+
 def test_nothing_held_out_means_no_test_loss(cli):
     Path("job.yaml").write_text(
         "fixed: {dataset: data.csv, test_share: 0, n_qubits: 2, epochs: 10}"

@@ -9,8 +9,11 @@ from conftest import DIAGNOSTICS
 
 import specsweep
 from specsweep import InputError, Job, Settings
+from specsweep.analysis.convergence import Rule
+from specsweep.analysis.selection import Selection
 from specsweep.measurements import forecast
 from specsweep.measurements.entangling_capability import meyer_wallach
+from specsweep.reporting.sections import gather
 from specsweep.training.model import Model
 
 
@@ -173,6 +176,38 @@ def test_a_forecast_trains_nothing_and_meets_the_runs_later(cli):
     (rows,) = specsweep.plot.forecast("results/job").to_dict()["datasets"].values()
     times = specsweep.convergence("results/job")["median_epochs"].fill_null(400)
     assert sorted(row["epochs"] for row in rows) == sorted(times)
+    # The constant encoding has the fastest frequency, but the linear one finishes first.
+    places = dict(specsweep.forecast("job.yaml").select("encoding", "design_rank").iter_rows())
+    assert places == {"linear": 1, "constant": 2}
+    assert times[2:].max() < times[:2].max()
+
+
+def test_a_job_that_trains_nothing_prints_its_measurements(cli):
+    Path("job.yaml").write_text(
+        "fixed: {n_qubits: 2, n_layers: 2, epochs: 0}\nmeasure: {expressibility: {pairs: 20}}"
+    )
+    printed = cli("run", "job.yaml", "--serial").stdout
+    assert "KL divergence" in printed
+    assert "median_epochs" not in printed
+    sections = gather(Selection("results/job"), None, Rule())
+    assert (list(sections.tables), list(sections.charts)) == (
+        ["expressibility", "runs"],
+        ["expressibility"],
+    )
+    cli("measure", "results/job", "forecast", "--serial")
+    with pytest.raises(InputError, match="epochs: 0"):
+        specsweep.plot.forecast("results/job")
+
+
+def test_python_arguments_of_the_wrong_kind_are_named(small_results):
+    for call, cause in [
+        (lambda: specsweep.convergence(small_results, where="encoding=linear"), "where needs"),
+        (lambda: specsweep.compare(small_results, against="encoding=linear"), "against needs"),
+        (lambda: specsweep.redundancy(small_results), "needs specsweep.Settings"),
+        (lambda: specsweep.run(Settings(), serial=True), "needs a Job"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            call()
 
 
 def test_a_design_is_measured_once_and_a_random_layout_once_each(small_job, tmp_path, cli):

@@ -141,7 +141,7 @@ def test_half_delta_is_the_first_crossing():
 
 def test_measuring_later_retrains_nothing_and_options_never_mix(small_job, small_results, cli):
     out = small_results.location
-    assert "add `robustness: {}` under measure" in cli("table", out, "robustness").stderr
+    assert "specsweep measure DIR robustness" in cli("table", out, "robustness").stderr
     before = fingerprint(out)
     first = {"robustness": {"deltas": [1, 3], "directions": 5}, "coefficients": None}
     specsweep.run(small_job.override(measure=first), out, serial=True)

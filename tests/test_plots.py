@@ -167,10 +167,18 @@ def test_robustness_is_the_median_and_marks_frequencies_never_learnt(results, me
 
 
 def untrained_charts(*without):
-    """An untrained run has no spectral bias to set against entanglement."""
-    return {
-        kind: draw for kind, draw in plot.KINDS.items() if kind not in ("entanglement", *without)
-    }
+    """An untrained run has no times to set against a forecast or entanglement."""
+    without = ("forecast", "entanglement", *without)
+    return {kind: draw for kind, draw in plot.KINDS.items() if kind not in without}
+
+
+def test_the_forecast_chart_draws_slow_runs_and_names_each_way_of_training(tmp_path):
+    fixed = TINY | {"epochs": 5, "n_layers": 0}  # with no encoding, every speed is zero
+    results = sweep(tmp_path, fixed, {"batch_size": ["full", 2]}, measure={"forecast": {}})
+    chart = plot.forecast(results)
+    assert "at batch_size=2" in subtitle(chart)
+    assert "Speeds below 1e-30 are drawn at that value" in subtitle(chart)
+    assert not re.search("NaN|undefined|Infinity", vl_convert.vegalite_to_svg(chart.to_dict()))
 
 
 def test_subtitles_tell_of_failed_designs_and_other_options(tmp_path):
@@ -201,7 +209,7 @@ def test_64_designs_draw_and_65_are_refused(tmp_path):
     results = specsweep.measure(
         sweep(tmp_path, TINY, {"init_std": scales}), DIAGNOSTICS, serial=True
     )
-    for draw in untrained_charts("forecast").values():
+    for draw in untrained_charts().values():
         chart = draw(results, where={"init_std": scales[:64]})
         assert drawn(chart)["design"].n_unique() == 64
         with pytest.raises(specsweep.InputError, match="65 designs are too many"):

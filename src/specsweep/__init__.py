@@ -20,12 +20,13 @@ if TYPE_CHECKING:
     from specsweep.analysis.predictors import redundancy_correlation
     from specsweep.analysis.redundancy import redundancy
     from specsweep.analysis.robustness import robustness
+    from specsweep.forecasting import forecast
     from specsweep.jobs.job import Job
     from specsweep.reporting.page import report
     from specsweep.settings import Settings
     from specsweep.store.results import Results, load
     from specsweep.store.run import Run
-    from specsweep.sweep.driver import forecast, measure, run, train
+    from specsweep.sweep.driver import measure, run, train
     from specsweep.sweep.planning import plan
 
 # Each name is imported on first use, so that a command loads only what it needs.
@@ -45,7 +46,7 @@ _HOMES = {
     "robustness": "analysis.robustness",
     "spectral_bias": "analysis.bias",
     "report": "reporting.page",
-    "forecast": "sweep.driver",
+    "forecast": "forecasting",
     "trainability": "analysis.diagnostics",
     "expressibility": "analysis.diagnostics",
     "entangling_capability": "analysis.diagnostics",

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from specsweep.analysis.convergence import Rule, Study
-from specsweep.analysis.selection import By, Selection, Source, Where
+from specsweep.analysis.selection import By, Selection, Source, Where, by_setting
 from specsweep.analysis.summaries import bounded_medians, grouped_rows
 from specsweep.errors import InputError
 from specsweep.settings import SEEDS
@@ -61,7 +61,7 @@ def references(study: Study, against: Mapping[str, Any] | None) -> pl.DataFrame:
     selection = study.selection
     designs = selection.designs
     if against:
-        wanted = {k.lower(): selection.cells(k.lower(), value) for k, value in against.items()}
+        wanted = {k: selection.cells(k, v) for k, v in by_setting("against", against).items()}
         if unknown := [key for key in wanted if key not in selection.keys]:
             raise InputError(
                 f"against {unknown[0]}: needs a setting that varies among these runs "

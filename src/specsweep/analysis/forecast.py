@@ -36,10 +36,17 @@ def training_keys(selection: Selection) -> list[str]:
 
 
 def forecast_table(measured: Measured) -> pl.DataFrame:
-    """Fastest first, within each way of training."""
+    """Fastest first, within each way of training. A design is as fast as its slowest frequency."""
     table = measured.selection.labelled(forecast_points(measured), measured.name)
-    rank, apart = pl.col("speed").rank("min", descending=True), training_keys(measured.selection)
-    ranked = table.select(
-        (rank.over(apart) if apart else rank).cast(pl.Int64).alias("rank"), pl.all()
+    apart = training_keys(measured.selection)
+    slowest = table.group_by("design_id", *apart).agg(pl.min("speed"))
+
+    def rank(name: str) -> pl.Expr:
+        place = pl.col("speed").rank("min", descending=True)
+        return (place.over(apart) if apart else place).cast(pl.Int64).alias(name)
+
+    designs = slowest.select("design_id", rank("design_rank"))
+    ranked = table.join(designs, "design_id", maintain_order="left").select(
+        rank("rank"), pl.exclude("design_id"), "design_id"
     )
     return ranked.sort(*apart, "rank", nulls_last=True, maintain_order=True)

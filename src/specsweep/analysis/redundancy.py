@@ -7,6 +7,7 @@ import polars as pl
 
 from specsweep.arrays import Floats
 from specsweep.circuits.spectrum import lattice, log10_redundancy
+from specsweep.errors import InputError
 from specsweep.measurements.series import redundancy_columns
 from specsweep.settings import Settings
 
@@ -17,6 +18,11 @@ def redundancy(settings: Settings) -> pl.DataFrame:
     `log10_redundancy` is the paper's count. `log10_effective_redundancy` counts only encoding
     gates in the observable's backward light cone, and is −∞ where those cannot reach.
     """
+    if not isinstance(settings, Settings):
+        raise InputError(
+            f"redundancy needs specsweep.Settings(...), got {type(settings).__name__}; "
+            "for results, see redundancy_correlation"
+        )
     return pl.DataFrame(redundancy_columns(settings)[1])
 
 

@@ -27,6 +27,7 @@ Where: TypeAlias = Mapping[str, Any] | None
 """Settings and the value to keep, or a list of values."""
 
 DESIGN_KEYS = [key for key in READERS if key not in SEEDS]
+UNTRAINED = "these runs have epochs: 0, so there is no training to show"
 _OTHER_FILTERS = ("run_id", "design_id", "engine_used")
 _ATTACHED = ("circuit", "dataset")
 _NAME_ORDER = {name: rank for rank, name in enumerate([*ENCODINGS, *LAYOUTS, *ANSATZES])}
@@ -40,7 +41,7 @@ class Selection:
             raise InputError(f"needs results or their folder, got {type(source).__name__}")
         self.results = source if isinstance(source, Results) else load(source)
         self.runs, self.failures = self.results.runs, self.results.failures
-        filters = {key.lower(): wanted for key, wanted in (where or {}).items()}
+        filters = by_setting("where", where)
         self.options_id = str(filters.pop("options", ""))
         for key, wanted in filters.items():
             self._keep(key, wanted)
@@ -155,6 +156,10 @@ class Selection:
         )
 
     @property
+    def is_untrained(self) -> bool:
+        return bool((self.runs["epochs"] == 0).all())
+
+    @property
     def run_ids(self) -> list[str]:
         return self.runs["run_id"].to_list()
 
@@ -175,6 +180,12 @@ class Selection:
         return joined.with_columns(pl.col(counts).fill_null(0)).select(
             pl.exclude("design_id"), "design_id"
         )
+
+
+def by_setting(option: str, given: Where) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f'{option} needs a dict, such as {{"encoding": "linear"}}, got {given!r}')
+    return {str(key).lower(): wanted for key, wanted in (given or {}).items()}
 
 
 def _names(cell: str, wanted: str) -> bool:

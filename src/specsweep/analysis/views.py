@@ -217,14 +217,18 @@ def _forecast(study: Study, options: Options) -> View:
         {"rank": cell_text(row["rank"])}
         | texts(selection, row, "frequency", "runs")
         | {"speed": estimate_text(row, "speed")}
-        | texts(selection, row, *timed, "beyond_reach", "failed")
+        | texts(selection, row, *timed, "design_rank", "beyond_reach", "failed")
         for row in table.to_dicts()
     ]
     notes = [
         "speed: a score from the tangent kernel, as the median over seeds [95% interval]. "
-        "Ranks hold within one optimiser and learning rate."
+        "Ranks hold within one optimiser and learning rate.",
+        "design_rank: by the slowest frequency, so 1 should learn the whole target first.",
     ]
-    notes += ["predicted_epochs: for sgd, if the kernel stayed as it starts."] * len(timed)
+    notes += [
+        "predicted_epochs: for sgd, if the kernel stayed as it starts; of two middle seeds, "
+        "the slower."
+    ] * len(timed)
     return View(table, rows, notes + measured.notes)
 
 

@@ -38,6 +38,7 @@ from specsweep.errors import InputError, Problem
 
 __all__ = ["load_function", "trace"]
 
+_CHECK_ARGUMENTS = "check weights_shape, the features of x, and that the order is (weights, x)"
 _FORM = "an angle must have the form a + b·w + c·x + d·w·x, or be a sum of these"
 
 autoray.register_backend(Symbol, "numpy")  # so that qml.math treats a symbol as NumPy would
@@ -158,11 +159,11 @@ def _problem(error: BaseException, function: Any) -> Problem:
     elif isinstance(error, jax.errors.TracerArrayConversionError):
         message = "the weights or x pass through both NumPy and jax.numpy; use one, or qml.math"
     elif "'Symbol' object" in message:
-        message = "a single number is used as an array; check weights_shape and the features of x"
+        message = f"a single number is used as an array; {_CHECK_ARGUMENTS}"
     elif "ExpectationMP" in message:
         message = "arithmetic on the result of qml.expval is not supported; do it on the observable"
     elif isinstance(error, IndexError):
-        message += "; check weights_shape and the number of features"
+        message += f"; {_CHECK_ARGUMENTS}"
     code = getattr(inspect.unwrap(function), "__code__", None)
     return Problem(message, place=place or (code and f"{code.co_filename}:{code.co_firstlineno}"))
 

@@ -19,6 +19,7 @@ from specsweep.cli.shared import (
     grouping,
     pairs,
     say,
+    spare_data_sets,
 )
 from specsweep.errors import InputError
 
@@ -111,8 +112,10 @@ def table(
             raise InputError(f"--{flag} belongs to the {owner} table, not to {name}")
     rule = Rule(**given(tolerance=tolerance, hold=hold, criterion=criterion))
     options = Options(rule, best, pairs("--against", against), delta)
-    made = view(name, Selection(directory, **grouping(by, where)), options)
+    selection = Selection(directory, **grouping(by, where))
+    made = view(name, selection, options)
     if output:
+        spare_data_sets(output, selection.results)
         save_table(made, output)
         say("\n".join([f"Wrote {output}.", *made.notes]), sys.stderr)
     else:

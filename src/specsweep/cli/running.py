@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from specsweep.cli.shared import Directory, say
+from specsweep.cli.shared import Directory, say, spare_data_sets
 from specsweep.errors import InputError
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def run(
     """
     planned = _planned(job, overrides, out, retry_failed)
     results = _carry_out(planned, workers, address, serial)
-    _print_convergence(results, planned.record.run_ids)
+    _print_tables(results, planned)
     _exit_if_incomplete(results, planned)
 
 
@@ -139,8 +139,8 @@ def forecast(
     from specsweep.analysis.output import plain_text, save_table
     from specsweep.analysis.selection import Selection
     from specsweep.analysis.views import Options, view
+    from specsweep.forecasting import forecast_into
     from specsweep.jobs.job import Job
-    from specsweep.sweep.driver import forecast_into
 
     planned = forecast_into(Job.load(job, overrides or ()), out, workers, serial=serial)
     made = view(
@@ -151,6 +151,7 @@ def forecast(
     made = made._replace(notes=made.notes[:-1])  # the last counts trained runs
     say(plain_text(made))
     if output:
+        spare_data_sets(output, planned)
         save_table(made, output)
     if made.data["failed"].sum():
         raise typer.Exit(1)
@@ -179,16 +180,19 @@ def _exit_if_incomplete(results: "Results", planned: "Plan") -> None:
         raise typer.Exit(1)
 
 
-def _print_convergence(results: "Results", run_ids: list[str]) -> None:
+def _print_tables(results: "Results", planned: "Plan") -> None:
+    """Convergence times, or the measurements of a job that trains nothing."""
     from specsweep.analysis.output import plain_text
     from specsweep.analysis.selection import Selection
     from specsweep.analysis.views import Options, view
 
+    run_ids, measured = planned.record.run_ids, [each.name for each in planned.job.requests]
     if len(run_ids) > _MOST_TABULATED:
         say(f"`specsweep table {shlex.quote(results.location)}` gives the convergence times.")
     elif not results.inventory.finished.keys().isdisjoint(run_ids):
         try:
             selection = Selection(results, where={"run_id": run_ids})
-            say(plain_text(view("convergence", selection, Options())))
+            names = measured if measured and selection.is_untrained else ["convergence"]
+            say("\n\n".join(plain_text(view(name, selection, Options())) for name in names))
         except InputError as error:  # damage elsewhere in the folder is no fault of this job
             say(f"warning: no table, since {error}", sys.stderr)

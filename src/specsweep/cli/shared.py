@@ -1,11 +1,15 @@
 """Options that several commands take, and how commands print."""
 
 import re
-from typing import Annotated, Any, TextIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
 from specsweep.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from specsweep.store.results import Results
 
 Directory = Annotated[str, typer.Argument(metavar="DIR", help="A result folder.")]
 Where = Annotated[
@@ -58,6 +62,13 @@ def grouping(by: list[str] | None, where: list[str] | None) -> dict[str, Any]:
 
 def given(**options: Any) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value is not None}
+
+
+def spare_data_sets(output: Path, results: "Results") -> None:
+    """Results keep only a data set's name and chosen columns, so they could not restore it."""
+    names = {cell.rpartition("@")[0] for cell in results.runs["dataset"].drop_nulls().unique()}
+    if output.name in names and output.exists():
+        raise InputError(f"{output}: has the name of these runs' data set; choose another for -o")
 
 
 def say(text: str, file: TextIO | None = None) -> None:

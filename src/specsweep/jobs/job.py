@@ -46,6 +46,8 @@ class Job:
     @classmethod
     def load(cls, path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> "Job":
         """Read a job file. `overrides` are written as on the command line, such as `epochs=100`."""
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"needs a Job or the path of a job file, got {type(path).__name__}")
         document = Document.read(Path(path))
         sections = {} if document.content is None else document.content
         if not isinstance(sections, dict):

@@ -26,8 +26,17 @@ def decades(
     )
 
 
+def ticks(low: float, high: float) -> list[float]:
+    """Powers of ten between two positive numbers, with their 2s and 5s if there is room."""
+    steps = (1, 2, 5) if high / low < 2000 else (1,)
+    powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
+    every = (float(f"{step}e{power}") for power in powers for step in steps)
+    return [value for value in every if low <= value <= high]
+
+
 def from_zero(high: float, linear_below: float = 1) -> tuple[alt.Scale, alt.Axis]:
     """Logarithmic, but linear near zero so that zero has a place."""
-    powers = range(math.ceil(math.log10(linear_below)), math.floor(math.log10(max(high, 1))) + 1)
     scale = alt.Scale(type="symlog", constant=linear_below, domain=[0, high], nice=False)
-    return scale, alt.Axis(values=[0, *(10**power for power in powers)], gridColor="#eee")
+    return scale, alt.Axis(
+        values=[0, *ticks(linear_below, max(high, linear_below))], gridColor="#eee"
+    )

@@ -118,4 +118,4 @@ def fit(results: Source, by: By = None, where: Where = None) -> Chart:
     seeds = chosen["seed"].unique()
     which = f"seed {seeds[0]}" if len(seeds) == 1 else "the lowest finished seed"
     heading = "The trained model and its target", f"Dots: the model at {which}. Line: the target"
-    return panels(target + model, rows, selection, heading, (320, 170))
+    return panels(target + model, rows, selection, heading, (320, 170), seeds=False)

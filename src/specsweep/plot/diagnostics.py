@@ -101,7 +101,7 @@ def correlation(results: Source, by: By = None, where: Where = None) -> Chart:
     # Rayleigh-distributed noise passes 1.95 times its mean in one pair of twenty.
     noise = alt.when("datum.pair_correlation < 1.95 * datum.noise_floor").then(alt.value("#e4e4e4"))
     colour = alt.Color("pair_correlation:Q", title="correlation").scale(
-        scheme="viridis", domain=[0, 1], reverse=True
+        range=["#c6dbef", BLUE, "#001d3d"], domain=[0, 0.5, 1]
     )
     panel = (
         alt.Chart()
@@ -119,6 +119,6 @@ def correlation(results: Source, by: By = None, where: Where = None) -> Chart:
     )
     heading = [
         "Correlation between Fourier coefficients",
-        "Over initialisations; grey is within sampling noise (95%)",
+        "Over initialisations; grey is within sampling noise, which one pair in twenty passes",
     ]
     return panels(panel, rows, selection, heading + measured.notes, (220, 220), "xy", seeds=False)

@@ -64,6 +64,8 @@ def robustness(
         .encode(alt.X("frequency:O", sort=None), y=alt.value(0))
     )
     heading = ["How each frequency survives a perturbation", f"{_MEASURES[measure]}, median"]
+    if measure == "retained":
+        heading.append("At large δ this falls to a floor that differs by frequency, not to zero.")
     if rows["never_learnt"].any():
         heading.append(
             f"×: never learnt (at most half the runs end within {rule.tolerance:g} of the target)"

@@ -9,13 +9,14 @@ from specsweep.analysis.diagnostics import layout_figures
 from specsweep.analysis.forecast import POINT, forecast_points, training_keys
 from specsweep.analysis.intervals import rank_correlation
 from specsweep.analysis.measured import Measured
-from specsweep.analysis.selection import By, Selection, Source, Where
+from specsweep.analysis.selection import UNTRAINED, By, Selection, Source, Where
 from specsweep.analysis.text import cell_text
 from specsweep.analysis.views import rule_text
 from specsweep.errors import InputError
-from specsweep.plot.axes import from_zero
+from specsweep.plot.axes import from_zero, ticks
 from specsweep.plot.panels import Chart, charted, design_labels, inline, title
 from specsweep.settings import SEEDS
+from specsweep.values import as_label
 
 
 def _scatter(
@@ -53,17 +54,23 @@ def forecast(
     selection, time = study.selection, pl.col("median_epochs")
     measured = Measured(selection, "forecast")
     points = forecast_points(measured).join(convergence_table(selection, study.times), POINT)
+    if (points := points.filter(pl.col("budget") > 0)).is_empty():
+        raise InputError(UNTRAINED)
     if "optimizer" in selection.keys:
         raise InputError(
             "speeds under different optimisers do not compare; add --where optimizer=adam"
         )
     apart = training_keys(selection)
     groups = points.sort(apart).partition_by(apart) if apart else [points]
-    which = f", by {' and '.join(apart)}" if apart else ""
-    rhos = ", ".join(_rho(-group["speed"], group["median_epochs"]) for group in groups[:8])
+    rhos = ", ".join(
+        _rho(-group["speed"], group["median_epochs"])
+        + "".join(f" at {key}={as_label(group[key][0])}" for key in apart)
+        for group in groups[:8]
+    )
+    lowest = max(max(points["speed"]) * 1e-6, 1e-30)
     rows = points.select(
         *POINT,
-        speed=pl.col("speed").clip(pl.col("speed").max() * 1e-6).clip(1e-30).round_sig_figs(3),
+        speed=pl.col("speed").clip(lowest).round_sig_figs(3),
         epochs=time.clip(upper_bound="budget"),
         censored=time.is_infinite(),
     ).sort("frequency")
@@ -76,11 +83,14 @@ def forecast(
             alt.Size("frequency:O", sort=None).scale(range=[30, 160]),
         ]
     scale, axis = from_zero(1.3 * max(*rows["epochs"], 10), linear_below=10)
+    speeds = ticks(min(rows["speed"]) / 2, 2 * max(rows["speed"]))
     heading = [
         "Forecast against training",
-        "Medians of a design and frequency; the slowest are drawn at a millionth of the top speed",
-        f"Rank correlation of predicted and measured order{which}: {rhos}",
-        f"{rule_text(study.rule)} Triangles: not reached by the last epoch.",
+        "Medians of a design and frequency",
+        f"Rank correlation of predicted and measured order: {rhos}",
+        rule_text(study.rule),
+        *["Triangles: not reached by the last epoch."] * rows["censored"].any(),
+        *[f"Speeds below {lowest:.2g} are drawn at that value."] * (min(points["speed"]) < lowest),
         *measured.notes,
     ]
     return _scatter(
@@ -89,7 +99,7 @@ def forecast(
         heading,
         alt.X("speed:Q", title="predicted speed (score)")
         .scale(type="log", nice=False, padding=12)
-        .axis(grid=False, tickCount=5, format="~g"),
+        .axis(grid=False, values=speeds, format="~g"),
         alt.Y("epochs:Q", title="measured epochs to converge", scale=scale, axis=axis),
         *marking,
     )

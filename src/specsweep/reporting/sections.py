@@ -5,11 +5,13 @@ from typing import Any
 
 from specsweep import plot
 from specsweep.analysis.convergence import Rule
-from specsweep.analysis.selection import Selection, Where, sort_key
+from specsweep.analysis.selection import UNTRAINED, Selection, Where, sort_key
 from specsweep.analysis.views import VIEWS, Options, View, view
 from specsweep.errors import InputError
 from specsweep.plot.panels import MOST_PANELS
 from specsweep.values import as_text
+
+_ABOUT_TRAINING = {"convergence", "bias", "comparison", "redundancy", "dynamics", "loss", "fit"}
 
 
 @dataclass
@@ -43,6 +45,11 @@ def _table(made: View) -> dict[str, Any]:
     }
 
 
+def _check_trained(name: str, selection: Selection) -> None:
+    if name in _ABOUT_TRAINING and selection.is_untrained:
+        raise InputError(UNTRAINED)
+
+
 def gather(selection: Selection, where: Where, rule: Rule) -> Sections:
     designs = selection.designs
     finished = designs.join(selection.runs, "design_id", "semi", maintain_order="left")
@@ -59,6 +66,7 @@ def gather(selection: Selection, where: Where, rule: Rule) -> Sections:
     )
     for name in VIEWS:
         try:
+            _check_trained(name, selection)
             sections.tables[name] = _table(view(name, selection, Options(rule)))
         except InputError as error:
             sections.leave_out(f"{name} table", error)
@@ -69,6 +77,7 @@ def gather(selection: Selection, where: Where, rule: Rule) -> Sections:
     for kind, draw in plot.KINDS.items():
         options = {k: value for k, value in asdict(rule).items() if k in plot.options_of(kind)}
         try:
+            _check_trained(kind, selection)
             chart = draw(selection.results, selection.keys, where, **options)
             sections.charts[kind] = chart.to_dict()
         except InputError as error:

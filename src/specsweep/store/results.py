@@ -62,8 +62,8 @@ class Results:
             return stems
         if table in self.inventory.measured and self.inventory.finished:
             raise InputError(
-                f"{self.location} has no {table} for these runs; add `{table}: {{}}` under measure "
-                "in the job and run it again, which retrains nothing"
+                f"{self.location} has no {table} for these runs; `specsweep measure DIR {table}` "
+                "takes it and retrains nothing"
             )
         raise InputError(f"{self.location} has no finished run; `specsweep status` says why")
 

@@ -1,12 +1,8 @@
-"""The verbs: `train` one run in this process, or `run`, `measure` or `forecast` into a folder."""
+"""The verbs: `train` one run in this process, or `run` or `measure` into a folder."""
 
-import json
 import os
-import tempfile
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -16,7 +12,7 @@ from specsweep.jobs.job import Job
 from specsweep.settings import Settings
 from specsweep.store import records, tables
 from specsweep.store.inventory import Inventory
-from specsweep.store.results import PlannedResults, Results, load
+from specsweep.store.results import Results, load
 from specsweep.store.run import Run
 from specsweep.sweep.batching import batches
 from specsweep.sweep.ledger import Ledger
@@ -29,8 +25,6 @@ from specsweep.training.cost import check_memory
 from specsweep.training.loop import one_thread, train_alone
 from specsweep.training.model import Model
 from specsweep.training.verification import verified
-
-_WORTH_STARTING_RAY = 30  # seconds of work
 
 
 def train(settings: Settings, *, verify: bool = False) -> Run:
@@ -83,51 +77,6 @@ def stored_job(results: Results, measurements: Mapping[str, Any]) -> Job:
         raise InputError(f"{results.location} has no finished run to measure")
     cases = [results.settings(text).departures for text in results.runs["settings"].sort()]
     return Job("measure", cases=cases, measure=measurements)
-
-
-def forecast_into(
-    job: Job,
-    out: str | os.PathLike[str] | None,
-    workers: int | None = None,
-    *,
-    serial: bool = False,
-    quiet: bool = False,
-) -> Results:
-    """Store the forecast of each of the job's runs, and train none."""
-    asked = {name: json.loads(options) for name, options in job.requests if name == "forecast"}
-    planned = plan(job.override(measure=asked or {"forecast": {}}), out, retry_failed=True)
-    planned = replace(planned, trains=False)
-    serial |= not workers and sum(work.seconds for work in planned.work) < _WORTH_STARTING_RAY
-    done = carry_out(planned, workers=workers, address=None, serial=serial, quiet=quiet)
-    return PlannedResults(done.inventory, job.runs)
-
-
-def forecast(
-    source: Job | Settings | Results | str | os.PathLike[str],
-    out: str | os.PathLike[str] | None = None,
-    *,
-    workers: int | None = None,
-) -> pl.DataFrame:
-    """Rank designs and their target frequencies by predicted speed of learning.
-
-    `source` is a job or its file, one `Settings`, or results that hold a forecast. Give the
-    folder that the job will run into as `out` to keep the forecast for the report.
-    """
-    from specsweep.analysis.forecast import forecast_table
-    from specsweep.analysis.measured import Measured
-    from specsweep.analysis.selection import Selection
-
-    with tempfile.TemporaryDirectory() as scratch:
-        if isinstance(source, Settings):
-            source = Job(fixed=source.departures)
-        if isinstance(source, str | os.PathLike) and (
-            "://" in str(source) or Path(source).is_dir()
-        ):
-            source = load(source)
-        if not isinstance(source, Results):
-            job = source if isinstance(source, Job) else Job.load(source)
-            source = forecast_into(job, out or scratch, workers, quiet=True)
-        return forecast_table(Measured(Selection(source), "forecast"))
 
 
 def carry_out(

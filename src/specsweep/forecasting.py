@@ -1,0 +1,62 @@
+"""The verb `forecast`, which takes a job's forecasts with the driver and ranks them."""
+
+import json
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from specsweep.analysis.forecast import forecast_table
+from specsweep.analysis.measured import Measured
+from specsweep.analysis.selection import Selection
+from specsweep.jobs.job import Job
+from specsweep.settings import Settings
+from specsweep.store.results import PlannedResults, Results, load
+from specsweep.sweep.driver import carry_out
+from specsweep.sweep.planning import plan
+
+_WORTH_STARTING_RAY = 30  # seconds of work
+
+
+def forecast_into(
+    job: Job,
+    out: str | os.PathLike[str] | None,
+    workers: int | None = None,
+    *,
+    serial: bool = False,
+    quiet: bool = False,
+) -> Results:
+    """Store the forecast of each of the job's runs, and train none."""
+    asked = {name: json.loads(options) for name, options in job.requests if name == "forecast"}
+    planned = plan(job.override(measure=asked or {"forecast": {}}), out, retry_failed=True)
+    planned = replace(planned, trains=False)
+    serial |= not workers and sum(work.seconds for work in planned.work) < _WORTH_STARTING_RAY
+    done = carry_out(planned, workers=workers, address=None, serial=serial, quiet=quiet)
+    return PlannedResults(done.inventory, job.runs)
+
+
+def forecast(
+    source: Job | Settings | Results | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    workers: int | None = None,
+    serial: bool = False,
+) -> pl.DataFrame:
+    """Rank designs and their target frequencies by predicted speed of learning.
+
+    `source` is a job or its file, one `Settings`, or results that hold a forecast. Give the
+    folder that the job will run into as `out` to keep the forecast for the report.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        if isinstance(source, Settings):
+            source = Job(fixed=source.departures)
+        if isinstance(source, str | os.PathLike) and (
+            "://" in str(source) or Path(source).is_dir()
+        ):
+            source = load(source)
+        if not isinstance(source, Results):
+            job = source if isinstance(source, Job) else Job.load(source)
+            source = forecast_into(job, out or scratch, workers, serial=serial, quiet=True)
+        return forecast_table(Measured(Selection(source), "forecast"))
