@@ -47,6 +47,7 @@ def test_a_lost_node_with_its_own_disk_costs_nothing(cluster, undisturbed, tmp_p
     assert_same_numbers(tmp_path / "out", undisturbed / "out")
 
 
+@pytest.mark.slow
 def test_a_gpu_node_gets_the_runs_and_its_loss_sends_them_to_the_cpus(
     cluster, undisturbed, tmp_path
 ):

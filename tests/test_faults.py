@@ -79,6 +79,7 @@ def test_storage_that_stays_down_ends_the_command_cleanly(
     assert_same_numbers(tmp_path / "out", small_results.location)
 
 
+@pytest.mark.slow
 def test_two_drivers_share_a_folder(undisturbed, tmp_path):
     words = "run", undisturbed / "job.yaml", "--out", "out", "--workers", 1
     with Command(tmp_path, *words) as first, Command(tmp_path, *words) as second:
