@@ -158,9 +158,12 @@ def test_a_run_that_runs_out_of_memory_is_recorded_and_retried(tmp_path):
 
 @pytest.mark.slow
 def test_the_driver_stopped_at_random_moments_twenty_times(undisturbed, tmp_path):
-    words, rng = ("run", undisturbed / "job.yaml", "seeds=200", "--out", "out"), random.Random(0)
+    rng = random.Random(0)
     codes = {signal.SIGINT: 130, signal.SIGTERM: 143, signal.SIGKILL: -9}
     for _ in range(20):
+        # Always enough left to do that the command cannot end first.
+        seeds = len(list(tmp_path.glob("out/runs/*.parquet"))) // 2 + 200
+        words = "run", undisturbed / "job.yaml", f"seeds={seeds}", "--workers", 2, "--out", "out"
         with Command(tmp_path, *words) as command:
             time.sleep(rng.uniform(1, 18))
             sent = rng.choice(list(codes))
