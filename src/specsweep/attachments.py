@@ -3,6 +3,19 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Name(NamedTuple):
+    """An attachment as tables write it: label@digest."""
+
+    label: str
+    digest: str
+
+    @classmethod
+    def read(cls, text: str) -> "Name":
+        label, _, digest = text.rpartition("@")
+        return cls(label, digest)
 
 
 @dataclass(frozen=True)
@@ -20,7 +33,7 @@ class Attachment:
     @classmethod
     def named(cls, text: str, fetch: Callable[[str], bytes]) -> "Attachment":
         """The reverse of `str`, given a way to fetch content by its digest."""
-        label, _, digest = text.rpartition("@")
+        label, digest = Name.read(text)
         return cls(digest, label, fetch(digest))
 
     def __str__(self) -> str:

@@ -11,6 +11,7 @@ import polars as pl
 
 from specsweep import values
 from specsweep.analysis.frequencies import Frequencies
+from specsweep.attachments import Name
 from specsweep.circuits.ansatzes import ANSATZES
 from specsweep.circuits.encodings import ENCODINGS
 from specsweep.circuits.entanglement import LAYOUTS
@@ -59,8 +60,8 @@ class Selection:
         if key in _ATTACHED:  # by name, with or without the start of the digest
             stored = self.runs[key].drop_nulls().unique()
             named = (c for c in stored if any(_names(c, Path(w).name) for w in cells if w))
-            digests = {cell.rpartition("@")[2] for cell in named}  # a file may have had other names
-            return cells + [cell for cell in stored if cell.rpartition("@")[2] in digests]
+            digests = {Name.read(cell).digest for cell in named}  # a file may have had other names
+            return cells + [cell for cell in stored if Name.read(cell).digest in digests]
         if layout.SETTING_COLUMNS.get(key) is not float:
             return cells
         present = self.runs[key].drop_nulls().unique().to_list()
@@ -189,7 +190,7 @@ def by_setting(option: str, given: Where) -> dict[str, Any]:
 
 
 def _names(cell: str, wanted: str) -> bool:
-    return cell.rpartition("@")[0] == wanted or ("@" in wanted and cell.startswith(wanted))
+    return Name.read(cell).label == wanted or ("@" in wanted and cell.startswith(wanted))
 
 
 def sort_key(cell: Any) -> tuple[Any, ...]:

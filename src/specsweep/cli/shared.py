@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
+from specsweep.attachments import Name
 from specsweep.errors import InputError, suggestion
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 def spare_data_sets(output: Path, results: "Results") -> None:
     """Results keep only a data set's name and chosen columns, so they could not restore it."""
-    names = {cell.rpartition("@")[0] for cell in results.runs["dataset"].drop_nulls().unique()}
+    names = {Name.read(cell).label for cell in results.runs["dataset"].drop_nulls().unique()}
     if output.name in names and output.exists():
         raise InputError(f"{output}: has the name of these runs' data set; choose another for -o")
 
