@@ -57,6 +57,11 @@ class Folder:
     def unreadable(self, error: Exception) -> InputError:
         return InputError(f"{self.name}: cannot be read as a folder: {error}")
 
+    def unwritable(self, error: Exception) -> InputError:
+        return InputError(
+            f"{self.name}: cannot write results there ({error}); choose another --out"
+        )
+
     def _entries(self, directory: str) -> list[fs.FileInfo]:
         selector = fs.FileSelector(self.path(directory), allow_not_found=True)
         try:
@@ -71,6 +76,10 @@ class Folder:
             for entry in self._entries(directory)
             if entry.base_name.endswith(suffix) and not entry.base_name.startswith(".")
         }
+
+    def directories(self) -> list[str]:
+        entries = (entry for entry in self._entries("") if not entry.is_file)
+        return sorted(entry.base_name for entry in entries if not entry.base_name.startswith("."))
 
     def exists(self, relative: str) -> bool:
         return bool(self.filesystem.get_file_info(self.path(relative)).is_file)

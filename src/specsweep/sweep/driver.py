@@ -132,9 +132,7 @@ def _open_for_writing(planned: Plan) -> None:
         if planned.work:
             folder.sweep_up()
     except OSError as error:
-        raise InputError(
-            f"{folder.name}: cannot write results there ({error}); choose another --out"
-        ) from None
+        raise folder.unwritable(error) from None
 
 
 def _run_serially(ledger: Ledger, stop: StopRequest) -> None:
