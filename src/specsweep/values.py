@@ -18,11 +18,35 @@ T = TypeVar("T")
 Reader: TypeAlias = Callable[[Any], T]
 
 _MULTIPLE_OF_PI = re.compile(r"([+-]?)(\d+\.?\d*|\.\d+)?\*?(?:pi|π)(?:/([1-9]\d*\.?\d*))?")
+_NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_WITH_COMMAS = re.compile(r"[+-]?\d+(,\d+)+(\.\d*)?")
+_GROUPED_BY_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+
+SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+HOW_TO_WRITE_NUMBERS = "write numbers with a decimal point and no thousands separator"
+
+
+class Written(float):
+    """A number that remembers its spelling, since 10.000 may mean ten thousand."""
+
+    text: str
+
+    @classmethod
+    def of(cls, text: str, value: float) -> "Written":
+        written = cls(value)
+        written.text = text
+        return written
 
 
 def needs(what: str, value: Any) -> ValueError:
-    came = json.dumps(value) if value is None or isinstance(value, bool) else reprlib.repr(value)
-    return ValueError(f"needs {what}, got {'the text ' * isinstance(value, str)}{came}")
+    if value is None or isinstance(value, bool):
+        return ValueError(f"needs {what}, got {json.dumps(value)}")
+    if not isinstance(value, str):
+        return ValueError(f"needs {what}, got {reprlib.repr(value)}")
+    message = f"needs {what}, got the text {reprlib.repr(value)}"
+    if _WITH_COMMAS.fullmatch(value):
+        message += f"; {HOW_TO_WRITE_NUMBERS}, and lists in brackets"
+    return ValueError(message)
 
 
 def is_list(value: Any) -> bool:
@@ -31,11 +55,22 @@ def is_list(value: Any) -> bool:
     )
 
 
+def _as_real(value: Any) -> Any:
+    """A plain int or float, also from a numeral in quotes. NaN if the value is no number."""
+    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, str) and _NUMERAL.fullmatch(value.strip()):
+        return int(value) if value.strip().isdecimal() else float(value)
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return value
+    return math.nan
+
+
 def number(value: Any) -> float:
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (is_number and -1e308 <= value <= 1e308):
+    real = _as_real(value)
+    if not -1e308 <= real <= 1e308:
         raise needs("a finite number", value)
-    return float(value) + 0.0  # -0.0 and 0.0 must hash alike
+    return float(real) + 0.0  # -0.0 and 0.0 must hash alike
 
 
 def positive(value: Any) -> float:
@@ -52,7 +87,7 @@ def non_negative(value: Any) -> float:
 
 def angle(value: Any) -> float:
     """A number, or a multiple of π written like `2pi` or `-pi/2`."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or _NUMERAL.fullmatch(value.strip()):
         return number(value)
     match = _MULTIPLE_OF_PI.fullmatch(value.lower().replace(" ", ""))
     if match is None:
@@ -63,10 +98,13 @@ def angle(value: Any) -> float:
 
 def whole(low: int, high: int) -> Reader[int]:
     def read(value: Any) -> int:
-        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-        if not (is_number and low <= value <= high and value == int(value)):
+        spelling = value.text if isinstance(value, Written) else value
+        if isinstance(spelling, str) and _GROUPED_BY_POINT.fullmatch(spelling):
+            raise ValueError(f"the point in {spelling} may be a thousands separator; leave it out")
+        real = _as_real(value)
+        if not (low <= real <= high and real == int(real)):
             raise needs(f"a whole number from {low:,} to {high:,}", value)
-        return int(value)
+        return int(real)
 
     return read
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from specsweep import values
 from specsweep.errors import InputError, Problem
-from specsweep.jobs.expansion import Expansion
+from specsweep.jobs.expansion import SECTIONS, Expansion
 from specsweep.jobs.reading import Address, Document
 
 _COMMAND_LINE = "command line"
@@ -31,7 +31,7 @@ class Job:
         found: list[Problem],
     ) -> "Job":
         expansion = Expansion(sections, places, found, base)
-        self._base = base
+        self._base = base.absolute()  # the current folder may change before `override`
         self.name, self._sections, self._places = name, sections, places
         self.description: str = sections.get("description", "")
         self.runs, self.designs = expansion.runs, expansion.designs
@@ -49,10 +49,14 @@ class Job:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"needs a Job or the path of a job file, got {type(path).__name__}")
         document = Document.read(Path(path))
-        sections = {} if document.content is None else document.content
+        sections = document.content
+        if sections is None:
+            raise InputError(f"{path}: the job file is empty; `seeds: 1` is one default run")
         if not isinstance(sections, dict):
             message = str(values.needs("sections such as fixed:, grid: and seeds:", sections))
             raise InputError(Problem(message, place=document.places[()]))
+        for key in document.templates - set(SECTIONS):
+            del sections[key]
         places = document.places | {(): str(path)}
         for section, key, value in _read_overrides(overrides, document.problems):
             sections, places = _overridden(sections, places, (section, key, value), _COMMAND_LINE)

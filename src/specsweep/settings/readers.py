@@ -5,6 +5,8 @@ import os
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from specsweep import limits, values
 from specsweep.attachments import Attachment
 
@@ -56,9 +58,10 @@ def share(value: Any) -> float:
 
 
 def switch(value: Any) -> bool:
-    if not isinstance(value, bool):
+    word = str(value).strip().lower()
+    if word not in values.SWITCH_WORDS:
         raise values.needs("true or false", value)
-    return value
+    return values.SWITCH_WORDS[word]
 
 
 def _is_word(value: Any, word: str) -> bool:
@@ -111,12 +114,18 @@ def shape(value: Any) -> tuple[int | str, ...]:
     return values.list_of(size, "[3, 4, 2]")(value if values.is_list(value) else [value])
 
 
+def _from_numpy(value: Any) -> Any:
+    if not isinstance(value, np.ndarray | np.generic):
+        raise TypeError
+    return value.tolist()
+
+
 def arguments(value: Any) -> str:
     """As canonical JSON, which can be hashed and stored."""
     try:
         given = json.loads(value) if isinstance(value, str) else value
         if isinstance(given, Mapping):
-            return json.dumps(dict(given), sort_keys=True, allow_nan=False)
+            return json.dumps(dict(given), sort_keys=True, allow_nan=False, default=_from_numpy)
     except (TypeError, ValueError):
         pass
     raise values.needs("the function's keywords with plain values, such as {depth: 3}", value)
