@@ -82,8 +82,9 @@ class _Batch:
 
     def __init__(self, circuit: Circuit, precision: str, bits: int, step: tuple[float, ...]):
         self.size = 2**bits
+        # PennyLane's default buffer is a gigabyte, all of which huge pages make resident.
         self.observable = to_pennylane.observable(circuit).to_mat(
-            range(circuit.n_qubits), format="csr"
+            range(circuit.n_qubits), format="csr", buffer_size=2**20
         )
         self.circuit = _with_index_qubits(circuit, bits, step)
         dtype = np.complex128 if precision == "float64" else np.complex64
