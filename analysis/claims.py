@@ -16,24 +16,25 @@ import polars as pl
 import specsweep
 from specsweep.analysis import bias
 from specsweep.analysis.coefficients import run_figures
-from specsweep.analysis.convergence import Rule, Study
 from specsweep.analysis.intervals import FEWEST_SEEDS, Estimate, resampled
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.robustness import half_deltas
+from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import Selection
-from specsweep.analysis.summaries import bounded_medians, seed_matrix
+from specsweep.analysis.study import Study
+from specsweep.analysis.summaries import bounded_medians, difference, seed_matrix
 from specsweep.analysis.text import bounded_texts
-from specsweep.analysis.views import View, completeness, rule_text
+from specsweep.analysis.views import View, completeness
 
 ENCODINGS = ("constant", "linear", "exponential")
 SEEDS = ["seed", "phase_seed"]
-LOW, HIGH = pl.col("low"), pl.col("high")
+VALUE, LOW, HIGH = pl.col("value"), pl.col("low"), pl.col("high")
 # What a factor between frequencies 1 and 7 amounts to in the exponent of T ∝ k^α.
 SOME_BIAS, LITTLE_BIAS = math.log(1.1, 7), math.log(2, 7)
 
 
 class Evidence:
-    """Bounds `low` and `high` on a quantity for each seed. They differ only under censoring."""
+    """A quantity's `value` for each seed, null if censored, and its bounds `low` and `high`."""
 
     def __init__(self, results: specsweep.Results, where: dict) -> None:
         self.everything, self.where = Selection(results), where
@@ -58,13 +59,14 @@ class Evidence:
 
     def coefficients(self, figure: pl.Expr, **changes) -> pl.DataFrame:
         rows = Measured(self.design(**changes), "coefficients").collect(run_figures)
-        return rows.filter(epoch=0).with_columns(low=figure, high=figure)
+        return rows.filter(epoch=0).with_columns(value=figure, low=figure, high=figure)
 
     def log_half_delta_ratio(self, **changes) -> pl.DataFrame:
         measured = Measured(self.design(**changes), "robustness")
         half, largest = pl.col("half_delta"), max(measured.options["deltas"])
         rows = measured.collect(half_deltas)
         rows = rows.with_columns(low=half.clip(upper_bound=largest).log(), high=half.log())
+        rows = rows.with_columns(value=pl.when(LOW == HIGH).then(LOW))
         return minus(rows.filter(frequency=1), rows.filter(frequency=7))
 
     def margins(self) -> pl.DataFrame:
@@ -91,19 +93,21 @@ class Evidence:
 
 
 def minus(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
-    low, high = LOW - pl.col("high_right"), HIGH - pl.col("low_right")
-    return a.join(b, SEEDS).select(*SEEDS, low=low, high=high)
+    return a.join(b, SEEDS).select(*SEEDS, **difference())
 
 
 def least(*parts: pl.DataFrame) -> pl.DataFrame:
-    rows = pl.concat(part.select(*SEEDS, LOW, HIGH) for part in parts)
+    rows = pl.concat(part.select(*SEEDS, VALUE, LOW, HIGH) for part in parts)
+    low, high = (pl.coalesce(VALUE, bound).min() for bound in (LOW, HIGH))
     return (
-        rows.filter(pl.len().over(SEEDS) == len(parts)).group_by(SEEDS).agg(LOW.min(), HIGH.min())
+        rows.filter(pl.len().over(SEEDS) == len(parts))
+        .group_by(SEEDS)
+        .agg(LOW.min(), HIGH.min(), value=pl.when(low == high).then(low))
     )
 
 
 def ratio(logarithms: pl.DataFrame) -> pl.DataFrame:
-    return logarithms.with_columns(LOW.exp(), HIGH.exp())
+    return logarithms.with_columns(VALUE.exp(), LOW.exp(), HIGH.exp())
 
 
 def tightest(margins: pl.DataFrame) -> Estimate:
@@ -271,7 +275,8 @@ def claims_table(results: specsweep.Results, baseline: dict) -> View:
         "Supported: the interval lies inside the claimed range. Not supported: wholly outside.",
         *[f"An interval, and so a verdict, needs {FEWEST_SEEDS} seeds."]
         * any(row["ci_low"] is None for row in rows),
-        rule_text(Rule()),
+        str(Rule()),
+        *evidence.everything.outdated_notes,
         completeness(evidence.everything),
     ]
     return View(pl.DataFrame(rows), shown, notes)

@@ -13,11 +13,12 @@ import polars as pl
 from forecast_designs import HELD_OUT
 
 import specsweep
-from specsweep.analysis.convergence import Rule, Study, convergence_table
-from specsweep.analysis.forecast import POINT
+from specsweep.analysis.convergence import POINT, convergence_table
 from specsweep.analysis.intervals import rank_correlation
 from specsweep.analysis.predictors import with_redundancy
+from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import Selection
+from specsweep.analysis.study import Study
 
 SLOWNESS = {
     "forecast": -pl.col("speed"),
@@ -49,7 +50,7 @@ def main(folder: str) -> None:
     predicted = specsweep.forecast(job)
     share = (time.process_time() - started) / results.runs["seconds"].sum()
     study = Study(Selection(results), Rule())
-    points = convergence_table(study.selection, study.times).join(with_redundancy(study), POINT)
+    points = convergence_table(study).join(with_redundancy(study), POINT)
     points = points.join(predicted.select(*POINT, "speed", "kernel"), POINT)
 
     print(f"| designs | count | {' | '.join(SLOWNESS)} |\n{'| --- ' * 6}|\n{row('all', points)}")

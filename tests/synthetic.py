@@ -5,11 +5,18 @@ import numpy as np
 from specsweep import Settings
 from specsweep.store import records, tables
 from specsweep.store.folder import Folder
-from specsweep.training.loop import Finished
 from specsweep.training.model import Model
-from specsweep.training.state import Checkpoint, History, State
+from specsweep.training.state import Checkpoint, Finished, History, State
 
-BASE = Settings(n_qubits=2, n_layers=8, frequencies=[1, 4], n_points=20, epochs=1000, eval_every=10)
+BASE = Settings(
+    n_qubits=2,
+    n_layers=8,
+    frequencies=[1, 4],
+    n_points=20,
+    epochs=1000,
+    eval_every=10,
+    input_scale=4,
+)
 
 
 def jump_at(*times):
@@ -23,10 +30,12 @@ def write_run(folder, ratios, losses=(0.0, 0.0), **changes):
     settings, data = model.settings, model.data
     epochs = np.arange(0, settings.epochs + 1, settings.eval_every)
     spectra = np.tile(data.spectrum(data.train.y), (len(epochs), 1))
-    spectra[:, list(settings.frequencies)] *= ratios(epochs)
+    spectra[:, data.targeted] *= ratios(epochs)
     history = History(epochs, spectra, *(np.full(len(epochs), loss) for loss in losses))
     state = State(settings.epochs, *[model.initial_parameters()] * 3)
     run = Finished(model, Checkpoint(state, history, 1.0), data.train.y, data.test.y, 0.0)
+    for attachment in settings.attachments:
+        records.write_attachment(Folder(folder), attachment)
     for path, content in tables.run_files(run).items():
         Folder(folder).write(path, content)
 

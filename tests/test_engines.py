@@ -83,6 +83,23 @@ def test_circuits_with_nothing_to_rotate(engine):
     assert simulator(replace(circuit, gates=()), engine).outputs(*arguments[:2]) == pytest.approx(0)
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_strided_and_integer_arrays_give_the_same_numbers(engine):
+    circuit = Settings(n_qubits=2, n_layers=2).build_circuit()
+    made = simulator(circuit, engine)
+    given = np.arange(24)[::2], np.arange(16).reshape(-1, 1)[::2], *np.arange(16).reshape(8, 2).T
+    dense = [np.array(array, float, order="C") for array in given]
+    for arrays in (given, [array.repeat(2, axis=0)[::2] for array in dense]):
+        np.testing.assert_allclose(made.outputs(*arrays[:2]), made.outputs(*dense[:2]))
+        np.testing.assert_allclose(made.gradient(*arrays)[1], made.gradient(*dense)[1])
+
+
+def test_the_kernel_never_reads_past_an_array():
+    made = simulator(Settings(n_qubits=2, n_layers=2).build_circuit())
+    with pytest.raises(ValueError, match=r"shape \(12,\), got \(5,\)"):
+        made.outputs(np.zeros(5), np.zeros((1, 1)))
+
+
 def test_the_papers_circuit_lowers_to_one_stage_a_block():
     program = lower(Settings(entanglement="all_to_all").build_circuit())
     assert [len(stage.rotations) for stage in program.stages] == [5] * 21

@@ -25,7 +25,7 @@ def test_defaults_are_pinned_since_ids_leave_them_out():
         track_frequencies=range(15), engine="auto", precision="float64", n_qubits=5, n_layers=20,
         encoding="constant", input_scale=1, ansatz="ry_rx", encoding_axis="x", target="sines",
         layer_scales="constant", trainable_scales=False, trainable_output=False, noise_std=0,
-        batch_size="full", circuit="none", dataset="none",
+        beta1=0.9, beta2=0.999, batch_size="full", circuit="none", dataset="none",
     )  # fmt: skip
 
 
@@ -110,14 +110,89 @@ def test_overrides_replace_what_the_job_said():
         ("fixed:\n\tepochs: 3", 2, ["not valid YAML"]),
         ("- 1", 1, ["needs sections"]),
         ("measure:\n  robust: {}", 2, ["unknown measurement"]),
+        ("grid:\n  noise_std: [0,05]", 2, ["comma in 0,05", "decimal point"]),
+        ("grid:\n  init_std: [0,5, 1,5]", 2, ["comma in [0,5, 1,5]"]),
+        ("fixed: {epochs: 10,000}", 1, ["comma in 10,000", "thousands separator"]),
+        ("fixed:\n  epochs: 10,000", 2, ["thousands separator"]),
+        ("fixed:\n  epochs: 10.000", 2, ["thousands separator"]),
+        ("fixed:\n\u00a0\u00a0epochs: 5", 2, ["no-break space in column 1"]),
+        ("seeds: 2\nfixed:\n  epochs:\u00a05\n  n_layers: 2", 3, ["no-break space"]),
+        ("fixed:\n  circuit_args: {twist: no}", 2, ["true or false"]),
+        ("fixed: {<<: 3}", 1, ["key: value"]),
+        ("base: &base {epochs: 3}", 1, ["unknown section"]),
+        ("fixed: {n_qubits: 1}\ngrid:\n  encoding: [constant, linear]", 3, ["no effect"]),
+        ("fixed: {n_qubits: 2}\ngrid:\n  entanglement: [ladder, ring]", 3, ["no effect"]),
+        (
+            "fixed: {n_qubits: 2, frequencies: [[1, 0]], n_points: 8}\n"
+            "grid:\n  encoding: [constant, linear]",
+            3,
+            ["no effect"],
+        ),
+        ("fixed: {n_qubits: 20, n_layers: 400, entanglement: cascade}", 1, ["37 GiB", "limit"]),
     ],
 )
 def test_bad_jobs_are_refused_with_place_and_remedy(cli, text, line, words):
-    Path("job.yaml").write_text(text)
+    Path("job.yaml").write_text(text, "utf-8")
     result = cli("run", "job.yaml", "--out", "job.yaml/cannot be written")
     assert result.returncode == 2
     for expected in (f"error: job.yaml:{line}: ", *words):
         assert expected in result.stderr
+
+
+@pytest.mark.parametrize("text", ["", "\ufeff\n", "# to do\n"])
+def test_an_empty_job_file_is_refused(cli, text):
+    Path("job.yaml").write_text(text, "utf-8")
+    assert "the job file is empty" in cli("plan", "job.yaml").stderr
+
+
+def test_a_thousands_separator_on_the_command_line_makes_no_axis(cli):
+    assert "comma in 10,000" in cli("plan", JOBS / "encodings.yaml", "epochs=10,000").stderr
+    assert Job.load(JOBS / "encodings.yaml", ["eval_every=5,500"]).axes["eval_every"] == [5, 500]
+
+
+def test_merges_switch_words_and_quoted_numbers_are_read(tmp_path):
+    (tmp_path / "job.yaml").write_text(
+        "description: 10,000\u00a0runs  # and\u00a0more\n"
+        'base: &base {n_qubits: "3", n_layers: 4, init_std: "0.5"}\n'
+        "fixed: {trainable_scales: on, trainable_output: No, learning_rate: 1.000}\n"
+        'cases: [*base, {n_layers: 2, <<: *base}]\nseeds: "2"',
+        "utf-8",
+    )
+    shared = {"n_qubits": 3, "init_std": 0.5, "trainable_scales": True, "learning_rate": 1}
+    expected = Job(fixed=shared, grid={"n_layers": [4, 2]}, seeds=2)
+    assert Job.load(tmp_path / "job.yaml").runs == expected.runs
+
+
+@pytest.mark.filterwarnings("error")
+def test_numpy_values_are_read():
+    given = Settings(learning_rate=np.float32(0.25), epochs=np.int8(7), trainable_output=np.True_)
+    assert given == Settings(learning_rate=0.25, epochs=7, trainable_output=True)
+    circuit = {"circuit": f"{JOBS}/examples/model.py:circuit", "weights_shape": ["depth", 2, 3, 3]}
+    jobs = (
+        Job(fixed=circuit, grid={"circuit_args": [{"depth": depth} for depth in depths]})
+        for depths in (np.arange(1, 3), [1, 2])
+    )
+    assert next(jobs).runs == next(jobs).runs
+
+
+def test_a_jobs_files_are_found_from_any_folder(tmp_path, monkeypatch):
+    (tmp_path / "data.csv").write_text(
+        "x,y,z\n" + "".join(f"{i},{i % 4},{i % 5}\n" for i in range(40))
+    )
+    (tmp_path / "job.yaml").write_text("fixed: {dataset: data.csv}")
+    monkeypatch.chdir(tmp_path.parent)
+    job = Job.load(Path(tmp_path.name, "job.yaml"))
+    monkeypatch.chdir(JOBS)
+    expected = Settings(dataset=tmp_path / "data.csv", y_column="z")
+    assert job.runs[0].replace(y_column="z") == job.override(y_column="z").runs[0] == expected
+
+
+def test_designs_that_are_one_function_are_pointed_out(tmp_path):
+    job = Job(grid={"n_qubits": [1, 2], "encoding": ["constant", "linear"]})
+    twins = [text for text in specsweep.plan(job, tmp_path).warnings if "same function" in text]
+    assert [text.partition(" give")[0] for text in twins] == [
+        "encoding=constant and encoding=linear"
+    ]
 
 
 def test_every_problem_is_reported_at_once(cli):
@@ -159,6 +234,8 @@ def test_jobs_as_people_save_them(tmp_path, save):
         ({"entanglement": "none"}, "[5, 7] lie beyond"),  # only qubit 0's 20 gates count
         ({"encoding": [2] * 5, "input_scale": "2pi"}, "[1, 3, 5, 7] fall in gaps"),
         ({"momentum": 0.9}, "no effect on any run: momentum"),
+        ({"epochs": 99}, "must stay learnt for 100 epochs"),
+        ({"eval_every": 1000}, "lower eval_every"),
         ({"amplitudes": [1, 1, 1, 1]}, "observable's range"),
         ({"encoding": "exponential", "input_scale": "2pi"}, "aliases"),
     ],

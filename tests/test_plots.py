@@ -22,6 +22,7 @@ from specsweep.store.records import Failure, write_record
 SCRIPTS = Path(__file__).parents[1] / "analysis"
 MEASURE = {"coefficients": {}, "robustness": {"deltas": [0, 1, 2], "directions": 4}}
 TINY = {"n_qubits": 1, "n_layers": 2, "frequencies": [1, 2], "n_points": 12, "epochs": 0}
+WIDE = {"input_scale": 7}  # so that both frequencies are within reach
 
 
 def sweep(folder, fixed, grid=None, seeds=1, measure=MEASURE):
@@ -82,14 +83,17 @@ def test_convergence_draws_the_table_and_marks_what_was_not_reached(results):
     assert drawn(chart, frequency=1).select("epochs", "low", "high").rows() == (
         table.select("median_epochs", "ci_low", "ci_high").rows()
     )
-    never = drawn(chart, frequency=9).select("epochs", "censored", "open_ended", "median")
-    assert never.rows() == [(300, True, True, "> 300")] * 2
-    shapes = [item["shape"] for item in marks(chart, "symbol")]
-    assert sorted(shapes) == ["circle"] * 2 + ["triangle-up"] * 2
+    never = drawn(chart, frequency=9).select("epochs", "outcome", "median")
+    assert never.rows() == [(None, "out of reach", "-")] * 2
+    assert [item["shape"] for item in marks(chart, "symbol")] == ["circle"] * 2
+    assert [item["text"] for item in marks(chart, "text")] == ["×", "×"]
+    short = plot.convergence(results, tolerance=1e-30)
+    assert drawn(short, frequency=1)["outcome", "median"].rows() == [("censored", "> 300")] * 2
+    assert [item["shape"] for item in marks(short, "symbol")] == ["triangle-up"] * 2
 
 
 def test_each_panel_shades_from_its_own_last_epoch(tmp_path):
-    fixed = {key: value for key, value in TINY.items() if key != "epochs"}
+    fixed = {key: value for key, value in (TINY | WIDE).items() if key != "epochs"}
     chart = plot.convergence(sweep(tmp_path, fixed, {"epochs": [5, 200]}, measure={}))
     edges = [item["y"] + item["height"] for item in marks(chart, "rect")]
     triangles = [item["y"] for item in marks(chart, "symbol") if item["shape"] == "triangle-up"]
@@ -173,7 +177,8 @@ def untrained_charts(*without):
 
 
 def test_the_forecast_chart_draws_slow_runs_and_names_each_way_of_training(tmp_path):
-    fixed = TINY | {"epochs": 5, "n_layers": 0}  # with no encoding, every speed is zero
+    # At zero angles, no parameter moves the output at first, so every speed is zero.
+    fixed = TINY | WIDE | {"epochs": 5, "init_std": 0, "optimizer": "sgd"}
     results = sweep(tmp_path, fixed, {"batch_size": ["full", 2]}, measure={"forecast": {}})
     chart = plot.forecast(results)
     assert "at batch_size=2" in subtitle(chart)
@@ -207,7 +212,7 @@ def test_every_chart_draws_one_untrained_run(tmp_path, layers):
 def test_64_designs_draw_and_65_are_refused(tmp_path):
     scales = [1 + step / 1e6 for step in range(65)]  # the same when rounded
     results = specsweep.measure(
-        sweep(tmp_path, TINY, {"init_std": scales}), DIAGNOSTICS, serial=True
+        sweep(tmp_path, TINY | WIDE, {"init_std": scales}), DIAGNOSTICS, serial=True
     )
     for draw in untrained_charts().values():
         chart = draw(results, where={"init_std": scales[:64]})

@@ -1,11 +1,12 @@
 import itertools
 import math
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
-from synthetic import jump_at, write_failure, write_run
+from synthetic import BASE, jump_at, write_failure, write_run
 
 import specsweep
 from specsweep import InputError
@@ -22,8 +23,8 @@ def test_censored_runs_count_as_the_latest(tmp_path):
         write_run(tmp_path, jump_at(time, 50 if seed < 3 else None), seed=seed)
     table = specsweep.convergence(tmp_path)
     columns = "runs", "reached", "median_epochs", "ci_low", "ci_high"
-    assert one(table, *columns, frequency=1) == (7, 5, 400, 100, None)
-    assert one(table, *columns, frequency=4) == (7, 3, None, 50, None)
+    assert one(table, *columns, frequency=1) == (7, 5, 400, 91, None)
+    assert one(table, *columns, frequency=4) == (7, 3, None, 41, None)
 
 
 def test_all_censored(tmp_path, cli):
@@ -122,9 +123,11 @@ def test_bias_is_the_exponent_and_only_a_bound_under_censoring(tmp_path, cli):
         write_run(tmp_path, jump_at(10 * (seed + 1), 160 * (seed + 1)), seed=seed, epochs=2000)
         write_run(tmp_path, jump_at(250, None), seed=seed)
     table = specsweep.spectral_bias(tmp_path)
-    assert one(table, "bias", "ci_low", "ci_high", epochs=2000) == pytest.approx((2, 2, 2))
+    # The widest bounds are those of the first seed: from 1 to 10 epochs, and from 151 to 160.
+    widest = math.log(151 / 10, 4), math.log(160 / 1, 4)
+    assert one(table, "bias", "ci_low", "ci_high", epochs=2000) == pytest.approx((2, *widest))
     bounds = one(table, "bias", "bias_min", "bias_max", "censored", epochs=1000)
-    assert bounds == (None, pytest.approx(1), math.inf, 6)
+    assert bounds == (None, pytest.approx(math.log(1001 / 250, 4)), math.inf, 6)
     assert ">= 1" in cli("table", tmp_path, "bias").stdout
 
 
@@ -138,10 +141,10 @@ def test_pairing_by_seed_sees_an_effect_that_the_spread_would_hide(tmp_path):
     table = specsweep.compare(tmp_path, against={"encoding": "constant"})
     assert set(table["encoding"]) == {"linear"}
     columns = "pairs", "effect", "ci_low", "ci_high"
-    assert one(table, *columns, init_std=1, frequency=1) == pytest.approx((6, 2, 2, 2))
+    assert one(table, *columns, init_std=1, frequency=1) == pytest.approx((6, 2, 51 / 30, 60 / 21))
     assert one(table, "effect", init_std=1, quantity="bias difference") == pytest.approx((-0.5,))
     censored = one(table, "effect", "ci_low", "ci_high", init_std=2, frequency=4)
-    assert censored == (None, pytest.approx(2.5), math.inf)
+    assert censored == (None, pytest.approx(1001 / 400), math.inf)
     assert specsweep.compare(tmp_path)["reference_id"].n_unique() == 1
 
 
@@ -179,6 +182,111 @@ def test_times_that_follow_redundancy_correlate_with_it_and_less_with_frequency(
     )
     expected = stats.spearmanr(*zip(*points, strict=True)).statistic
     assert one(table, "rho", predictor="frequency") == pytest.approx((expected,))
+
+
+def test_coarse_records_give_bounds_and_no_figure(tmp_path, cli):
+    for seed, every in itertools.product(range(6), (500, 1000)):
+        write_run(tmp_path, jump_at(25, 40), seed=seed, eval_every=every)
+    table = specsweep.convergence(tmp_path).filter(frequency=1)
+    columns = "median_min", "median_epochs", "ci_low", "in_band_since"
+    assert table.select(columns).rows() == [(1, 500, 1, None), (1, None, 1, 1000)]
+    printed = cli("table", tmp_path).stdout
+    for expected in ("1 to 500", ">= 1 ", "in the band since 1000", "lower eval_every"):
+        assert expected in printed
+    assert specsweep.spectral_bias(tmp_path)["bias"].to_list() == [None, None]
+
+
+def test_a_run_shorter_than_the_hold_says_since_when_it_is_in_the_band(tmp_path, cli):
+    write_run(tmp_path, jump_at(25, None), epochs=95, eval_every=5)
+    learnt, unlearnt = cli("table", tmp_path).stdout.splitlines()[1:3]
+    assert (">= 21" in learnt, learnt.endswith("in the band since 25")) == (True, True)
+    assert ("> 95" in unlearnt, unlearnt.endswith("censored")) == (True, True)
+
+
+def test_a_stay_that_may_have_lasted_lowers_the_bound(tmp_path):
+    def ratios(epochs):  # the records show 90 epochs, and allow 108
+        return np.column_stack([((epochs >= 50) & (epochs <= 140)) | (epochs >= 200)] * 2)
+
+    write_run(tmp_path, ratios)
+    for hold, earliest in ((108, 41), (109, 191)):
+        table = specsweep.convergence(tmp_path, hold=hold)
+        assert one(table, "median_min", "median_epochs", frequency=1) == (earliest, 200)
+
+
+@pytest.mark.parametrize("case", range(6))
+def test_eval_every_alone_never_makes_a_difference(tmp_path, case):
+    rng = np.random.default_rng(case)
+    spacings = rng.choice([1, 4, 5, 10, 25, 125, 500], 2, replace=False)
+    for seed in range(6):
+        # Learnt early, but with relapses that coarse records miss.
+        inside = np.arange(1001)[:, None] >= rng.integers(0, 300, 2)
+        inside &= rng.random((1001, 2)) > rng.choice([0, 0.003, 0.03])
+        for every in spacings:
+            write_run(tmp_path, inside.__getitem__, seed=seed, eval_every=every)
+    for row in specsweep.compare(tmp_path).iter_rows(named=True):
+        nothing = 1 if row["quantity"] == "time ratio" else 0
+        assert row["ci_low"] <= row["effect_min"] <= nothing <= row["effect_max"] <= row["ci_high"]
+        assert row["effect"] in (None, nothing)
+    with pytest.raises(InputError, match="changes the records"):
+        specsweep.convergence(tmp_path, best="eval_every")
+
+
+def test_out_of_reach_aliased_and_censored_are_told_apart(tmp_path, cli):
+    for seed in range(6):
+        write_run(tmp_path, jump_at(50, 100), seed=seed)
+        write_run(tmp_path, jump_at(50, None), seed=seed, n_layers=2)  # it ends at 2.5 cycles
+        write_run(tmp_path, jump_at(50, 100), seed=seed, n_layers=3)  # past 3.8, but learnt
+        write_run(tmp_path, jump_at(50, None), seed=seed, n_layers=9)
+        write_run(tmp_path, jump_at(50, 100), (0.001, 0.2), seed=seed, n_layers=10)
+    columns = "n_layers", "out_of_reach", "censored", "aliased"
+    expected = [
+        (2, 6, 0, False),
+        (3, 0, 0, False),
+        (8, 0, 0, False),
+        (9, 0, 6, False),
+        (10, 0, 0, True),
+    ]
+    against = specsweep.compare(tmp_path, against={"n_layers": 8}).filter(frequency=4)
+    assert against.select(columns).rows() == expected[:2] + expected[3:]
+    for table in (
+        specsweep.convergence(tmp_path).filter(frequency=4),
+        specsweep.spectral_bias(tmp_path),
+    ):
+        assert table.select(columns).rows() == expected
+    lost = one(specsweep.spectral_bias(tmp_path), "bias", "bias_min", n_layers=2)
+    assert lost == (None, -math.inf)  # not slow, so no bound either
+    for words in (["convergence"], ["bias"], ["comparison", "--against", "n_layers=8"]):
+        rows = cli("table", tmp_path, *words).stdout.partition("\n\n")[0]
+        assert all(word in rows for word in ("out of reach", "censored", "aliased"))
+    counts = "points", "censored", "out_of_reach", "aliased"
+    assert specsweep.redundancy_correlation(tmp_path).select(counts).row(0) == (7, 1, 1, 2)
+    for kind in ("dynamics", "convergence", "loss", "fit"):
+        labels = {row["design"] for row in specsweep.plot.KINDS[kind](tmp_path).data["values"]}
+        assert {
+            "n_layers = 2 (out of reach: 4)",
+            "n_layers = 3",
+            "n_layers = 10 (aliased)",
+        } < labels
+
+
+@pytest.mark.parametrize("other", [{"learning_rate": 1e-5}, {"epochs": 2000}, {"init_std": 3}])
+def test_redundancy_never_pools_unlike_training(tmp_path, other):
+    write_run(tmp_path, jump_at(10, 50))
+    write_run(tmp_path, jump_at(900, 600), **other)
+    table = specsweep.redundancy_correlation(tmp_path).filter(predictor="frequency")
+    ((key, value),) = other.items()
+    assert dict(table[key, "rho"].rows()) == pytest.approx({getattr(BASE, key): 1, value: -1})
+
+
+def test_on_a_data_set_best_means_the_held_out_loss(tmp_path, cli):
+    data = {"dataset": Path(__file__).parent / "stored" / "decades.csv", "track_frequencies": [1]}
+    for seed, (layers, time, loss) in itertools.product((0, 1), [(8, 500, 0.1), (9, 10, 0.3)]):
+        write_run(tmp_path, jump_at(time), (0.01, loss), seed=seed, n_layers=layers, **data)
+    assert (
+        specsweep.convergence(tmp_path, best="n_layers").drop_nulls("frequency")["n_layers"].item()
+        == 8
+    )
+    assert "least held-out loss" in cli("table", tmp_path, "--best", "n_layers").stdout
 
 
 def test_tables_save_in_every_format(tmp_path, cli):

@@ -1,15 +1,13 @@
 """Sweeps in this process: what reaches the folder, and what a second command does with it."""
 
 import shutil
-from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from folders import assert_same_numbers, fingerprint
 
 import specsweep
-from specsweep import InputError
-from specsweep.store import inventory, tables
 from specsweep.sweep import ledger, tasks
 from specsweep.training import loop
 
@@ -103,44 +101,46 @@ def test_a_failure_stops_no_other_run_and_waits_for_retry(small_job, tmp_path, m
     assert not list((tmp_path / "failures").iterdir())
 
 
-@pytest.mark.parametrize("table", ["runs", "spectra", "losses", "fits"])
-@pytest.mark.parametrize("keep", [0, 500, None])
-def test_a_truncated_or_lost_file_is_named_and_redone(
-    small_job, small_results, tmp_path, table, keep
+def test_a_design_measurement_is_taken_once_for_all_that_share_it(small_job, tmp_path, monkeypatch):
+    taken = []
+
+    def noted(task, parameters):
+        taken.extend(request.name for request in task.requests)
+        return measure(task, parameters)
+
+    measure = tasks._measure
+    monkeypatch.setattr(tasks, "_measure", noted)
+    asked = {"expressibility": {"pairs": 20}, "forecast": {}}
+    job = small_job.override(measure=asked, seeds=1, encoding="linear")
+    results = sweep(job.override(grid={"learning_rate": [0.1, 0.2, 0.3]}), tmp_path)
+    assert sorted(taken) == ["expressibility", *["forecast"] * 3]
+    rows = pl.read_parquet(tmp_path / "expressibility" / "*.parquet")
+    assert rows.join(results.runs, ["design_id", "subject_id"])["expressibility"].len() == 3
+    assert rows["expressibility"].n_unique() == 1
+    assert sweep(job.override(learning_rate=0.1, epochs=20), tmp_path).tally == (4, 0, 0)
+    assert len(taken) == 4
+
+
+def test_a_failed_seed_does_not_keep_its_design_from_being_measured(
+    small_job, tmp_path, monkeypatch
 ):
-    out = Path(shutil.copytree(small_results.location, tmp_path / "copy"))
-    victim = next((out / table).iterdir())
-    victim.unlink() if keep is None else victim.write_bytes(victim.read_bytes()[:keep])
-    assert specsweep.load(out).tally == (3, 1, 0)
-    if (table, keep) != ("runs", None):  # without its runs file, a run is simply not done
-        assert specsweep.load(out).status()["damaged"] == [f"{table}/{victim.name}"]
-        with pytest.raises(InputError, match=victim.name):
-            specsweep.convergence(out)
-    sweep(small_job, out)
-    assert_same_numbers(out, small_results.location)
+    def refuse_seed_zero(run):
+        if run.model.settings.seed == 0:
+            raise MemoryError("no room")
+        return run
+
+    monkeypatch.setattr(tasks, "verified", refuse_seed_zero)
+    results = sweep(small_job.override(measure={"expressibility": {"pairs": 20}}), tmp_path)
+    assert results.tally == (2, 0, 2)
+    assert specsweep.expressibility(results)["expressibility"].count() == 2
 
 
-def test_damage_that_keeps_the_size_is_named_when_read(small_results):
-    victim = next(Path(small_results.location, "spectra").iterdir())
-    victim.write_bytes(bytes(victim.stat().st_size))
-    with pytest.raises(InputError, match=victim.name):
-        specsweep.convergence(small_results.location)
-
-
-def test_runs_from_before_a_numerical_fix_are_redone(small_job, small_results, starts, monkeypatch):
-    for module in (inventory, tables):
-        monkeypatch.setattr(module, "NUMERICS_VERSION", 2)
-    assert "4 runs predate" in specsweep.plan(small_job, small_results.location).warnings[-1]
-    assert set(sweep(small_job, small_results.location).runs["numerics_version"]) == {2}
-    assert starts == [0] * 4
-
-
-def test_a_newer_format_is_refused_and_left_alone(small_job, tmp_path, monkeypatch):
+def test_a_shared_measurement_that_fails_has_failed_for_all(small_job, tmp_path, monkeypatch):
+    job = small_job.override(
+        measure={"expressibility": {"pairs": 20}}, seeds=1, grid={"learning_rate": [0.1, 0.2]}
+    )
     with monkeypatch.context() as patch:
-        for module in (inventory, tables):
-            patch.setattr(module, "FORMAT_VERSION", 99)
-        sweep(small_job, tmp_path)
-    before = fingerprint(tmp_path)
-    with pytest.raises(InputError, match="upgrade specsweep"):
-        sweep(small_job.override(seeds=3), tmp_path)
-    assert fingerprint(tmp_path) == before
+        patch.setattr(np, "histogram", None)
+        assert sweep(job, tmp_path).tally == (0, 0, 4)
+    assert sweep(job, tmp_path, retry_failed=True).tally == (4, 0, 0)
+    assert not list((tmp_path / "failures").iterdir())

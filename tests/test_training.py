@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import jax
 import numpy as np
 import optax
@@ -13,7 +15,6 @@ from specsweep.engines import ENGINES
 from specsweep.engines.numba import Simulator
 from specsweep.training.data import Data
 from specsweep.training.model import Model
-from specsweep.training.optimisers import OPTIMISERS
 from specsweep.training.quadrature import Quadrature, node_count
 
 PAIRS = {  # of block b, on four qubits
@@ -85,19 +86,47 @@ def test_engines_give_the_same_trajectory(optimizer):
         assert other.lightning_error < 1e-12
 
 
-@pytest.mark.parametrize("name", ["adam", "sgd"])
-def test_optimisers_match_optax(name):
-    rng = np.random.default_rng(1)
-    ours = (start := rng.normal(size=5), np.zeros(5), np.zeros(5))
+@pytest.mark.parametrize(
+    ("changes", "theirs"),
+    [
+        ({}, optax.adam(0.03)),
+        ({"beta1": 0.5, "beta2": 0.99}, optax.adam(0.03, 0.5, 0.99)),
+        ({"beta1": 0, "beta2": 0}, optax.adam(0.03, 0.0, 0.0)),
+        ({"optimizer": "sgd", "momentum": 0.7}, optax.sgd(0.03, 0.7)),
+    ],
+)
+def test_training_matches_optax(changes, theirs):
+    settings = Settings(**SMALL | changes | {"epochs": 20, "learning_rate": 0.03})
+    model = Model(settings)
+    (x, y), parameters = model.data.train, model.initial_parameters()
+    slope = np.full(len(y), 2 / len(y))
     with jax.enable_x64():
-        optimiser, theirs = {"adam": optax.adam(0.03), "sgd": optax.sgd(0.03, 0.7)}[name], start
-        state = optimiser.init(theirs)
-        for step in range(1, 20):
-            gradient = rng.normal(size=5) * [1, 1e-3, 1e-9, 10, 0]
-            ours = OPTIMISERS[name](*ours, gradient, step, 0.03, 0.7)
-            updates, state = optimiser.update(gradient, state)
-            theirs = optax.apply_updates(theirs, updates)
-    np.testing.assert_allclose(ours[0], theirs, rtol=1e-12)
+        state = theirs.init(parameters)
+        for _ in range(20):
+            gradient = model.simulator.gradient(parameters, x, slope, -slope * y)[1]
+            updates, state = theirs.update(gradient, state)
+            parameters = np.array(optax.apply_updates(parameters, updates))
+    np.testing.assert_allclose(specsweep.train(settings).final_parameters, parameters, atol=1e-7)
+
+
+def test_x_values_closer_than_rounding_give_the_loss_of_all_points():
+    dataset = Path(__file__).parent / "stored" / "decades.csv"
+    run = specsweep.train(
+        Settings(dataset=dataset, n_qubits=2, n_layers=4, track_frequencies=[1], epochs=20)
+    )
+    fits = run.fits.filter(split="train")
+    assert run.train_loss == pytest.approx(((fits["model"] - fits["target"]) ** 2).mean())
+
+
+@pytest.mark.parametrize("name", ["loss", "spectrum"])
+def test_a_shortcut_that_is_wrong_fails_the_run(monkeypatch, name):
+    if name == "loss":
+        monkeypatch.setattr("specsweep.training.model.node_count", lambda *_: 16)
+    else:
+        spectrum = Model.spectrum
+        monkeypatch.setattr(Model, "spectrum", lambda *given: spectrum(*given) + 1e-7)
+    with pytest.raises(RunError, match=f"{name} differs from that over all points"):
+        specsweep.train(Settings(epochs=2))
 
 
 @pytest.mark.parametrize("spacing", ["even", "random", "clustered"])

@@ -8,8 +8,9 @@ from specsweep.version import __version__
 
 if TYPE_CHECKING:
     from specsweep import plot
-    from specsweep.analysis.bias import compare, spectral_bias
+    from specsweep.analysis.bias import spectral_bias
     from specsweep.analysis.coefficients import coefficient_summary
+    from specsweep.analysis.comparison import compare
     from specsweep.analysis.convergence import convergence
     from specsweep.analysis.diagnostics import (
         correlation,
@@ -41,7 +42,7 @@ _HOMES = {
     "plan": "sweep.planning",
     "redundancy": "analysis.redundancy",
     "coefficient_summary": "analysis.coefficients",
-    "compare": "analysis.bias",
+    "compare": "analysis.comparison",
     "redundancy_correlation": "analysis.predictors",
     "robustness": "analysis.robustness",
     "spectral_bias": "analysis.bias",

@@ -1,20 +1,21 @@
-"""The three version numbers that results carry."""
+"""The versions of the package, of its stored format and of its source."""
 
 import hashlib
 from functools import cache
 from pathlib import Path
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
-FORMAT_VERSION = 1
-"""Raised when a stored table gains or changes a column."""
-
-NUMERICS_VERSION = 1
-"""Raised when a fix changes the numbers that a run produces."""
+FORMAT_VERSION = 2
+"""Raised when earlier releases would misread stored files. A new column does not need that."""
 
 
 @cache
+def source_hash(folder: Path) -> str:
+    sources = sorted(path.read_text("utf-8") for path in folder.rglob("*.py"))
+    return hashlib.sha256("".join(sources).encode()).hexdigest()[:8]
+
+
 def build_name() -> str:
     """The version with a hash of the source, since two checkouts can share a version."""
-    sources = sorted(path.read_text("utf-8") for path in Path(__file__).parent.rglob("*.py"))
-    return f"{__version__}+{hashlib.sha256(''.join(sources).encode()).hexdigest()[:8]}"
+    return f"{__version__}+{source_hash(Path(__file__).parent)}"

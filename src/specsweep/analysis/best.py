@@ -6,8 +6,8 @@ import polars as pl
 
 from specsweep.analysis.selection import Selection
 from specsweep.errors import InputError
+from specsweep.fixes import TRAINING
 from specsweep.settings import SEEDS
-from specsweep.store.records import TRAINING
 
 
 def _halves(attempts: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:
@@ -26,35 +26,64 @@ def _halves(attempts: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:
     return choosing, reporting
 
 
-def at_best(selection: Selection, times: pl.DataFrame, axis: str) -> Selection:
-    """Best means the least median time until every target frequency has converged.
+class Best:
+    """On a data set, best means the least median loss on the held-out rows.
 
-    Ties, as when most runs never get there, go to the lower median train loss. A failed run
-    counts as the worst.
+    On a made-up target it means the least median time until every target frequency has converged.
+    Ties, as when most runs never get there, go to the lower median test loss. A failed run counts
+    as the worst, and an aliased one as never getting there.
     """
-    if axis not in selection.keys:
-        varying = ", ".join(selection.keys) or "none does"
-        raise InputError(f"best {axis}: needs a setting that varies among these runs ({varying})")
-    slowest = times.group_by("run_id").agg(
-        time=pl.col("converged").cast(float).fill_null(math.inf).max()
-    )
-    finished = selection.runs.join(slowest, "run_id").select(
-        "design_id", *SEEDS, "time", "train_loss"
-    )
-    failed = selection.failures.filter(stage=TRAINING).select(
-        "design_id", *SEEDS, time=math.inf, train_loss=math.inf
-    )
-    attempts = pl.concat([finished, failed])
-    choosing, reporting = _halves(attempts)
-    scores = attempts.filter(choosing).group_by("design_id").agg(pl.median("time", "train_loss"))
-    ranked = selection.designs.join(scores, "design_id", "left", maintain_order="left").sort(
-        "time", "train_loss", nulls_last=True, maintain_order=True
-    )
-    others = [key for key in selection.keys if key != axis]
-    winners = ranked.unique(others, keep="first") if others else ranked.head(1)
-    narrow = selection.narrowed(
-        pl.col("design_id").is_in(winners["design_id"].implode()) & reporting
-    )
-    if narrow.runs.is_empty():
-        raise InputError(f"best {axis}: the seeds held back for reporting have no finished run")
-    return narrow
+
+    def __init__(self, selection: Selection, axis: str) -> None:
+        self._selection, self.axis = selection, axis
+        if axis not in selection.keys:
+            varying = ", ".join(selection.keys) or "none does"
+            raise InputError(
+                f"best {axis}: needs a setting that varies among these runs ({varying})"
+            )
+        if axis == "eval_every":
+            raise InputError("best eval_every: it changes the records, and not the training")
+        if selection.runs["test_loss"].has_nulls():
+            raise InputError(
+                f"best {axis}: on a data set, best means the least loss on held-out rows, and "
+                "some of these runs hold none out; set test_share above 0"
+            )
+
+    def __str__(self) -> str:
+        runs, rules = self._selection.runs, []
+        if runs["dataset"].count():
+            rules.append("the least held-out loss on a data set")
+        if runs["dataset"].has_nulls():
+            rules.append("the least time until all target frequencies have converged")
+        return (
+            f"Each design is at its best {self.axis}, meaning {', and otherwise '.join(rules)}. "
+            "It was chosen on seeds that are not shown here."
+        )
+
+    def chosen(self, times: pl.DataFrame) -> Selection:
+        selection = self._selection
+        learnt = pl.when(~pl.col("aliased").fill_null(False)).then("converged")
+        slowest = times.group_by("run_id").agg(time=learnt.cast(float).fill_null(math.inf).max())
+        score = pl.when(pl.col("dataset").is_null()).then("time").otherwise("test_loss")
+        finished = selection.runs.join(slowest, "run_id").select(
+            "design_id", *SEEDS, score=score, loss="test_loss"
+        )
+        failed = selection.failures.filter(stage=TRAINING).select(
+            "design_id", *SEEDS, score=math.inf, loss=math.inf
+        )
+        attempts = pl.concat([finished, failed])
+        choosing, reporting = _halves(attempts)
+        scores = attempts.filter(choosing).group_by("design_id").agg(pl.median("score", "loss"))
+        ranked = selection.designs.join(scores, "design_id", "left", maintain_order="left").sort(
+            "score", "loss", nulls_last=True, maintain_order=True
+        )
+        others = [key for key in selection.keys if key != self.axis]
+        winners = ranked.unique(others, keep="first") if others else ranked.head(1)
+        narrow = selection.narrowed(
+            pl.col("design_id").is_in(winners["design_id"].implode()) & reporting
+        )
+        if narrow.runs.is_empty():
+            raise InputError(
+                f"best {self.axis}: the seeds held back for reporting have no finished run"
+            )
+        return narrow

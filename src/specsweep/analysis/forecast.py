@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from specsweep.analysis.convergence import POINT
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.selection import Selection
 from specsweep.analysis.summaries import medians
 from specsweep.settings import SEEDS
-
-POINT = ["design_id", "frequency"]
+from specsweep.settings.rules import TRAINING_KEYS
 
 
 def forecast_points(measured: Measured) -> pl.DataFrame:
@@ -28,11 +28,8 @@ def forecast_points(measured: Measured) -> pl.DataFrame:
 
 def training_keys(selection: Selection) -> list[str]:
     """The settings that vary here and across which speeds cannot be compared."""
-    return [
-        key
-        for key in selection.keys
-        if key in ("optimizer", "learning_rate", "momentum", "batch_size")
-    ]
+    unread = ("epochs", "eval_every", "engine", "precision")
+    return [key for key in selection.keys if key in TRAINING_KEYS and key not in unread]
 
 
 def forecast_table(measured: Measured) -> pl.DataFrame:

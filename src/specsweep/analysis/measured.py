@@ -49,13 +49,13 @@ class Measured:
 
     def warn(self) -> None:
         """For callers that return a bare frame, which has no place for the notes."""
-        for note in self.notes:
+        for note in self.selection.outdated_notes + self.notes:
             warnings.warn(note, stacklevel=3)
 
     @property
     def notes(self) -> list[str]:
-        """What a reader must know about runs and options that were left out."""
-        notes = []
+        """What a reader must know about rows that are out of date, or were left out."""
+        notes = self.selection.results.outdated_notes(self.name, self.run_ids)
         if lacking := len(self.selection.runs) - len(self.run_ids):
             notes.append(f"{lacking:,} of these runs have no {self.name} with the options used.")
         if others := [key for key in self._sets if key != self.options_id]:

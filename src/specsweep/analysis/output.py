@@ -14,6 +14,7 @@ import polars.selectors as cs
 
 from specsweep.analysis.views import View
 from specsweep.errors import InputError
+from specsweep.store import layout
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -100,5 +101,34 @@ def write_file(path: Path, content: bytes) -> None:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
+def _is_our_table(path: Path) -> bool:
+    """Every table that specsweep saves names its designs or gives intervals."""
+    try:
+        if path.suffix.lower() == ".parquet":
+            columns = list(pl.read_parquet_schema(path))
+        else:
+            with path.open(errors="replace") as file:
+                columns = file.readline(100_000).strip().split(",")
+    except (OSError, pl.exceptions.PolarsError):
+        return False
+    return "design_id" in columns or {"ci_low", "ci_high"} <= set(columns)
+
+
+def _refuse_to_harm_data(path: Path) -> None:
+    folder = path.parent.resolve()
+    is_in_results = any((folder.parent / name).is_dir() for name in ("runs", "forecast"))
+    has_results = any(layout.STEM.fullmatch(file.stem) for file in folder.glob("*.parquet"))
+    if is_in_results and has_results:
+        raise InputError(f"{path}: lies among stored results; choose another place for -o")
+    if path.is_file() and path.stat().st_size and not _is_our_table(path):
+        raise InputError(
+            f"{path}: is not a table that specsweep wrote, and may be data; "
+            "choose another name for -o, or delete it first"
+        )
+
+
 def save_table(view: View, path: Path) -> None:
-    write_file(path, TABLE_FORMATS[checked_suffix(path, TABLE_FORMATS)](view))
+    suffix = checked_suffix(path, TABLE_FORMATS)
+    if suffix in (".csv", ".parquet"):
+        _refuse_to_harm_data(path)
+    write_file(path, TABLE_FORMATS[suffix](view))

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import polars as pl
 
 from specsweep import values
-from specsweep.analysis.convergence import Rule
 from specsweep.analysis.measured import Measured
+from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import By, Selection, Source, Where
+from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import finite_or_null, medians
 from specsweep.errors import InputError
 from specsweep.settings import SEEDS
@@ -48,12 +49,12 @@ def _chosen(measured: Sequence[float], asked: Sequence[float] | None) -> list[fl
 
 
 def robustness_table(
-    measured: Measured, deltas: Sequence[float] | None, rule: Rule
+    measured: Measured, deltas: Sequence[float] | None, study: Study
 ) -> pl.DataFrame:
     """With a half δ past the largest measured as infinity."""
     keys = ["design_id", "frequency"]
     runs = measured.collect(half_deltas).sort(*keys, *SEEDS)
-    learnt = (pl.col("relative_error") <= rule.tolerance).sum().cast(pl.Int64)
+    learnt = (pl.col("relative_error") <= study.rule.tolerance).sum().cast(pl.Int64)
     table = (
         runs.group_by(keys)
         .agg(runs=pl.len().cast(pl.Int64), learnt=learnt, floor=pl.median("retained_floor"))
@@ -67,7 +68,13 @@ def robustness_table(
         for name in ("aligned", "retained")
     )
     table = table.join(aligned, keys).join(retained, [*keys, "delta"]).sort(*keys, "delta")
-    table = table.select(pl.exclude("floor"), retained_floor="floor")
+    lost = study.out_of_reach.with_columns(lost=True)
+    table = table.join(lost, keys, "left", maintain_order="left").select(
+        pl.exclude("floor", "lost"),
+        retained_floor="floor",
+        out_of_reach=pl.when("lost").then("runs").otherwise(0),
+        aliased=pl.col("design_id").is_in(study.aliased),
+    )
     return measured.selection.labelled(table, measured.name)
 
 
@@ -89,4 +96,5 @@ def robustness(
     """
     measured = Measured(Selection(results, by, where), "robustness")
     measured.warn()
-    return for_files(robustness_table(measured, deltas, Rule(tolerance)))
+    study = Study(measured.selection, Rule.read(tolerance=tolerance))
+    return for_files(robustness_table(measured, deltas, study))

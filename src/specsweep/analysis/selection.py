@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,9 +16,9 @@ from specsweep.circuits.ansatzes import ANSATZES
 from specsweep.circuits.encodings import ENCODINGS
 from specsweep.circuits.entanglement import LAYOUTS
 from specsweep.errors import InputError, Problem, suggestion
+from specsweep.fixes import TRAINING
 from specsweep.settings import DERIVED, READERS, SEEDS, Settings
 from specsweep.store import layout
-from specsweep.store.records import TRAINING
 from specsweep.store.results import Results, load
 from specsweep.store.scanning import Query
 
@@ -89,10 +89,16 @@ class Selection:
         narrow.runs, narrow.failures = self.runs.filter(kept), self.failures.filter(kept)
         return narrow
 
-    @cached_property
-    def times_by_rule(self) -> dict[Any, pl.DataFrame]:
-        """Convergence times take a pass over all spectra, so the tables of a report share them."""
-        return {}
+    def remembered(self, name: Hashable, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+        """A frame about these runs that is slow to make, so that a report's parts share it."""
+        key, frames = (name, *self.run_ids), self.results.derived_frames
+        if key not in frames:
+            frames[key] = make()
+        return frames[key]
+
+    @property
+    def outdated_notes(self) -> list[str]:
+        return self.results.outdated_notes("runs", self.run_ids)
 
     @cached_property
     def _designs(self) -> pl.DataFrame:

@@ -51,14 +51,38 @@ def error_text(value: float | None, error: float | None) -> str:
     return f"{show(value)} +- {show(error)}"
 
 
+def time_text(earliest: float | None, latest: float | None, last_epoch: int) -> str:
+    """A time that lies between two records, or that may lie past the last."""
+    if earliest is None or latest is None or earliest == math.inf:
+        return "-"
+    if latest == math.inf:
+        return f"> {last_epoch}" if earliest > last_epoch else f">= {as_text(earliest)}"
+    return as_text(latest) if earliest == latest else f"{as_text(earliest)} to {as_text(latest)}"
+
+
+def time_interval_text(low: float | None, high: float | None, last_epoch: int) -> str:
+    if low is None or high is None or low == math.inf:
+        return "-"
+    start = f"> {last_epoch}" if low > last_epoch else as_text(low)
+    if high < math.inf:
+        return f"[{start}, {as_text(high)}]"
+    return f"[{start}, > {last_epoch}]"
+
+
 def bounded_texts(row: Row, name: str, nothing_below: float = -math.inf) -> dict[str, str]:
-    """A median that censoring may only bound, and its interval."""
+    """A median that the records may only bound, and its interval."""
     least, most = row[f"{name}_min"], row[f"{name}_max"]
     show = rounded_to_match(row["ci_low"], row["ci_high"])
     if least == most:
         text = show(least)
+    elif row[name] is not None and row["ci_low"] is not None:  # the interval covers the bounds
+        text = show(row[name])
+    elif least == nothing_below and most == math.inf:
+        return {name: "unknown", "95% interval": "-"}
     elif least == nothing_below:
-        text = "unknown" if most == math.inf else f"<= {show(most)}"
+        text = f"<= {show(most)}"
+    elif most == math.inf:
+        text = f">= {show(least)}"
     else:
-        text = f">= {show(least)}" if most == math.inf else f"{show(least)} to {show(most)}"
+        text = f"{show(least)} to {show(most)}"
     return {name: text, "95% interval": interval_text(row["ci_low"], row["ci_high"], show)}

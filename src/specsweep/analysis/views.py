@@ -10,26 +10,30 @@ import polars as pl
 from specsweep.analysis import (
     bias,
     coefficients,
+    comparison,
     convergence,
     diagnostics,
     forecast,
     predictors,
     robustness,
 )
-from specsweep.analysis.convergence import Rule, Study
+from specsweep.analysis.caveats import ALIASED, explained, in_words
 from specsweep.analysis.frequencies import DATA_UNITS
 from specsweep.analysis.intervals import FEWEST_SEEDS
 from specsweep.analysis.measured import Measured
+from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import Selection
+from specsweep.analysis.study import Study
 from specsweep.analysis.text import (
     Row,
     bounded_texts,
     cell_text,
-    censored_at,
     error_text,
     estimate_text,
     interval_text,
     rounded_to_match,
+    time_interval_text,
+    time_text,
 )
 from specsweep.settings import SEEDS
 from specsweep.values import as_label, as_text
@@ -72,65 +76,55 @@ def completeness(selection: Selection) -> str:
     return f"PARTIAL RESULTS: {text}, {to_do:,} still to do." if to_do or failed else f"{text}."
 
 
-def rule_text(rule: Rule) -> str:
-    error = "|c - c*|" if rule.criterion == "complex" else "||c| - |c*||"
-    span = "to the end" if rule.hold == "end" else f"for {rule.hold} epochs"
-    return f"Converged: {error} <= {rule.tolerance:g} |c*| holds {span}."
+def _with_caveats(view: View, caveats: list[str]) -> View:
+    """A column for them if any row has one, and a note on what each means."""
+    if not any(caveats):
+        return view
+    rows = [row | {"caveat": text or "-"} for row, text in zip(view.rows, caveats, strict=True)]
+    return View(view.data, rows, view.notes + explained(caveats))
 
 
 def _timing_notes(study: Study, table: pl.DataFrame) -> list[str]:
-    needed = f"An interval needs {FEWEST_SEEDS} seeds, and of crossed seeds {FEWEST_SEEDS} of each."
-    few = [needed] * table["ci_low"].has_nulls()
-    pending = pl.col("converged").is_null() & (pl.col("at_least") < pl.col("budget"))
-    if count := len(study.times.filter(pending)):
-        few.append(
-            f"Within tolerance at the end, but not for long enough, and so not reached: {count:,} "
-            "of the frequencies of all runs; raise epochs or lower --hold."
+    notes = [str(study.rule)]
+    if table["ci_low"].has_nulls():
+        notes.append(
+            f"An interval needs {FEWEST_SEEDS} seeds, and of crossed seeds {FEWEST_SEEDS} of each."
         )
-    return [rule_text(study.rule), *few]
+    seen, earliest = pl.coalesce("converged", "entered"), pl.col("at_least")
+    if study.times.select((seen > 2 * earliest).mean() > 0.1).item():
+        notes.append("The records are too far apart to time many frequencies; lower eval_every.")
+    return notes
 
 
 def _convergence(study: Study, options: Options) -> View:
-    selection = study.selection
-    table = convergence.convergence_table(selection, study.times)
-
-    def shown(row: Row) -> dict[str, str]:
-        epochs = censored_at(row["budget"], _exact)
-        return (
-            texts(selection, row, "frequency", "runs", "reached", "relapsed")
-            | {"median_epochs": epochs(row["median_epochs"])}
-            | {"95% interval": interval_text(row["ci_low"], row["ci_high"], epochs)}
-            | texts(selection, row, "train_loss", "test_loss", "aliased", "failed")
-        )
-
-    notes = _timing_notes(study, table)
-    if table["aliased"].any():
-        notes.append("aliased: a run fits the training points but not the points between them.")
-    return View(convergence.for_files(table), list(map(shown, table.to_dicts())), notes)
+    selection, table = study.selection, convergence.convergence_table(study)
+    rows = [
+        texts(selection, row, "frequency", "runs", "reached", "relapsed")
+        | {"median_epochs": time_text(row["median_min"], row["median_epochs"], row["budget"])}
+        | {"95% interval": time_interval_text(row["ci_low"], row["ci_high"], row["budget"])}
+        | texts(selection, row, "train_loss", "test_loss", "failed")
+        for row in table.to_dicts()
+    ]
+    notes = ["A time is known only to lie between two records.", *_timing_notes(study, table)]
+    made = View(convergence.for_files(table), rows, notes)
+    return _with_caveats(made, [in_words(row) for row in table.to_dicts()])
 
 
 def _bias(study: Study, options: Options) -> View:
     table, selection = bias.bias_table(study), study.selection
     rows = [
-        texts(selection, row, "runs", "censored")
-        | bounded_texts(row, "bias")
-        | texts(selection, row, "failed")
+        texts(selection, row, "runs") | bounded_texts(row, "bias") | texts(selection, row, "failed")
         for row in table.to_dicts()
     ]
     meaning = "bias: the exponent a in time ~ frequency^a, from the lowest target to the highest."
     notes = [meaning, *_timing_notes(study, table)]
-    coarse = pl.col("converged").is_between(1, pl.col("eval_every"))
-    if study.times.select(coarse.mean() > 0.1).item():
-        notes.append(
-            "Many frequencies converge by the first record, which hides bias; lower eval_every."
-        )
     if table["bias_min"].has_nulls():
         notes.append("A design needs finished runs with two target frequencies to have a bias.")
-    return View(table, rows, notes)
+    return _with_caveats(View(table, rows, notes), [in_words(row) for row in table.to_dicts()])
 
 
 def _comparison(study: Study, options: Options) -> View:
-    table, selection = bias.comparison_table(study, options.against), study.selection
+    table, selection = comparison.comparison_table(study, options.against), study.selection
     designs = selection.designs.rows_by_key("design_id", named=True, unique=True)
 
     def shown(row: Row) -> dict[str, str]:
@@ -147,34 +141,37 @@ def _comparison(study: Study, options: Options) -> View:
     meaning = "Medians over pairs of runs with the same seeds. A time ratio above 1 is slower."
     if alone := len(designs.keys() - {*table["design_id"], *table["reference_id"]}):
         meaning += f" {alone:,} designs have no counterpart to compare with."
-    return View(table, list(map(shown, table.to_dicts())), [meaning, *_timing_notes(study, table)])
+    if "eval_every" in selection.keys:
+        meaning += " Two designs are compared at the epochs that both recorded."
+    made = View(table, list(map(shown, table.to_dicts())), [meaning, *_timing_notes(study, table)])
+    return _with_caveats(made, [in_words(row, "pairs") for row in table.to_dicts()])
 
 
 def _redundancy(study: Study, options: Options) -> View:
     table = predictors.redundancy_table(study)
+    apart = table.columns[: table.columns.index("predictor")]
 
     def shown(row: Row) -> dict[str, str]:
         show = rounded_to_match(row["ci_low"], row["ci_high"])
-        interval = interval_text(row["ci_low"], row["ci_high"], show)
-        first = {"predictor": row["predictor"], "rho": show(row["rho"]), "95% interval": interval}
-        return first | {key: cell_text(row[key]) for key in table.columns[4:]}
-
-    meaning = (
-        "Rank correlation with median convergence time, over designs and target frequencies. "
-        "It is negative if more redundancy means sooner. Intervals are over seeds, not designs."
-    )
-    if study.times["budget"].n_unique() > 1:
-        shortest = as_text(study.times["budget"].min())
-        meaning += (
-            f" Times past epoch {shortest}, the shortest run's last, tie; see --where epochs."
+        return (
+            {key: "-" if row[key] is None else as_label(row[key]) for key in apart}
+            | {"predictor": row["predictor"], "rho": show(row["rho"])}
+            | {"95% interval": interval_text(row["ci_low"], row["ci_high"], show)}
+            | {key: cell_text(row[key]) for key in predictors.COUNTS}
         )
-    notes = [meaning, *_timing_notes(study, table.drop_nulls("rho"))]
+
+    notes = [
+        "Rank correlation with median convergence time, over circuits and target frequencies. "
+        "It is negative if more redundancy means sooner. Intervals are over seeds, not designs.",
+        "Censored points tie as the latest. Points that are out of reach or aliased are left out.",
+        *_timing_notes(study, table.drop_nulls("rho")),
+    ]
     return View(table, list(map(shown, table.to_dicts())), notes)
 
 
 def _robustness(study: Study, options: Options) -> View:
     selection, measured = study.selection, Measured(study.selection, "robustness")
-    table = robustness.robustness_table(measured, options.deltas, study.rule)
+    table = robustness.robustness_table(measured, options.deltas, study)
     largest = max(measured.options["deltas"])
     rows = [
         texts(selection, row, "frequency", "runs", "learnt", "never_learnt")
@@ -185,11 +182,13 @@ def _robustness(study: Study, options: Options) -> View:
     ]
     notes = [
         "Medians over seeds [95% interval]. half_delta: the step at which aligned falls to 0.5.",
-        "retained_floor: what retained is in a model with uniformly random parameters.",
+        "retained_floor: what retained tends to after very long steps, which leave the parameters "
+        "uniformly random. It is no lower bound: retained can dip below it on the way.",
         f"never_learnt: at most half of the runs end within {study.rule.tolerance:g} of the "
         "target, so the row says little about a learnt frequency.",
     ]
-    return View(robustness.for_files(table), rows, notes + measured.notes)
+    made = View(robustness.for_files(table), rows, notes + measured.notes)
+    return _with_caveats(made, [in_words(row) for row in table.to_dicts()])
 
 
 def _coefficients(study: Study, options: Options) -> View:
@@ -229,6 +228,8 @@ def _forecast(study: Study, options: Options) -> View:
         "predicted_epochs: for sgd, if the kernel stayed as it starts; of two middle seeds, "
         "the slower."
     ] * len(timed)
+    if selection.runs["optimizer"].has_nulls():
+        notes.append("A run with epochs: 0 has no optimiser, so its speed is that under adam.")
     return View(table, rows, notes + measured.notes)
 
 
@@ -258,7 +259,8 @@ def _runs(study: Study, options: Options) -> View:
         {"run_id": row["run_id"]} | texts(selection, row, *seeds, *figures)
         for row in runs.select("run_id", *selection.keys, *SEEDS, *figures).to_dicts()
     ]
-    return View(runs.select(selection.runs.columns), rows, [])
+    caveats = [in_words(row) for row in runs.select(aliased=ALIASED).to_dicts()]
+    return _with_caveats(View(runs.select(selection.runs.columns), rows, []), caveats)
 
 
 VIEWS: dict[str, Callable[[Study, Options], View]] = {
@@ -286,8 +288,8 @@ VIEWS: dict[str, Callable[[Study, Options], View]] = {
 
 
 def view(name: str, selection: Selection, options: Options) -> View:
-    made = VIEWS[name](Study(selection, options.rule, options.best), options)
-    chosen = f"Each design is at its best {options.best}, chosen on seeds that are not shown here."
-    return made._replace(
-        notes=[*made.notes, *[chosen] * bool(options.best), completeness(selection)]
-    )
+    study = Study(selection, options.rule, options.best)
+    made = VIEWS[name](study, options)
+    chosen = [str(study.best)] if study.best else []
+    notes = [*made.notes, *chosen, *selection.outdated_notes, completeness(selection)]
+    return made._replace(notes=notes)

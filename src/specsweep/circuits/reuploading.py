@@ -101,3 +101,8 @@ def build_circuit(blueprint: Blueprint) -> Circuit:
     n_parameters += len(initial_scales(blueprint))
     observable = parse_observable(blueprint.observable)
     return Circuit(blueprint.n_qubits, n_parameters, tuple(gates), observable, blueprint.n_features)
+
+
+def gates_of(blueprint: Blueprint) -> tuple[Circuit, tuple[float, ...]]:
+    """All that a blueprint amounts to: blueprints that agree in this make one model."""
+    return build_circuit(blueprint), tuple(initial_scales(blueprint))

@@ -7,7 +7,7 @@ counts the ways to pick a pair of eigenvalues from each encoding so that the dif
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
@@ -182,3 +182,11 @@ def can_express(circuit: Circuit, cycles: float, feature: int = 0) -> bool:
         for step in each:
             reachable |= before << round(step + each[-1])
     return bool(reachable >> (centre + round(abs(cycles))) & 1)
+
+
+def can_reach(circuit: Circuit, frequency: Iterable[float]) -> bool:
+    """Whether a frequency, in cycles along each feature, is inside the spectrum and in no gap."""
+    return all(
+        not is_beyond(circuit, cycles, feature) and can_express(circuit, cycles, feature)
+        for feature, cycles in enumerate(frequency)
+    )

@@ -23,6 +23,7 @@ for command in (
     running.measure,
     running.forecast,
     reading.status,
+    reading.upgrade,
     reading.show,
     reading.table,
     drawing.plot,

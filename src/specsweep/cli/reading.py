@@ -30,7 +30,7 @@ def status(
     directory: Directory,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Count the runs done, to do and failed, and say why those failed."""
+    """Check every file, count the runs done, to do and failed, and say why those failed."""
     from specsweep.store.results import load
     from specsweep.values import as_text
 
@@ -49,9 +49,32 @@ def status(
     if (more := len(found["failures"]) - _MOST_FAILURES) > 0:
         say(f"... and {more:,} more failures; --json lists all")
     for path in found["damaged"]:
-        say(f"damaged: {path}; running its job again redoes it")
+        say(f"damaged: {path}; running its job again mends it")
     if found["outdated"]:
-        say(f"{found['outdated']:,} runs predate a fix that changes numbers; `run` redoes them")
+        say(f"{found['outdated']:,} runs or measurements predate a fix, and `run` redoes them:")
+    for reason in found["fixes_missed"]:
+        say(f"  {reason}")
+    for name in found["unknown_tables"]:
+        say(f"{name}: a measurement that this release lacks; it is left alone")
+    if found["older_files"]:
+        say(f"{found['older_files']:,} files are from an earlier release; see `specsweep upgrade`")
+
+
+def upgrade(directory: Directory) -> None:
+    """Give the files of earlier releases a checksum and the newer columns. No number changes.
+
+    `run` does this by itself before it adds runs to a folder.
+    """
+    from specsweep.store.results import load
+    from specsweep.store.upgrading import upgrade_files
+
+    inventory = load(directory).inventory
+    try:
+        say(f"Upgraded {upgrade_files(inventory):,} files in {directory}.")
+    except OSError as error:
+        raise inventory.folder.unwritable(error) from None
+    for path in inventory.damaged:
+        say(f"damaged: {path}; running its job again mends it")
 
 
 def show(
@@ -99,8 +122,8 @@ def table(
     ] = None,
 ) -> None:
     """Print or save a table."""
-    from specsweep.analysis.convergence import Rule
     from specsweep.analysis.output import TABLE_FORMATS, checked_suffix, plain_text, save_table
+    from specsweep.analysis.rule import Rule
     from specsweep.analysis.selection import Selection
     from specsweep.analysis.views import VIEWS, Options, view
 
@@ -110,7 +133,7 @@ def table(
     for flag, value, owner in (("against", against, "comparison"), ("delta", delta, "robustness")):
         if value and name != owner:
             raise InputError(f"--{flag} belongs to the {owner} table, not to {name}")
-    rule = Rule(**given(tolerance=tolerance, hold=hold, criterion=criterion))
+    rule = Rule.read(**given(tolerance=tolerance, hold=hold, criterion=criterion))
     options = Options(rule, best, pairs("--against", against), delta)
     selection = Selection(directory, **grouping(by, where))
     made = view(name, selection, options)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from specsweep import limits, values
+from specsweep.circuits.reuploading import Blueprint, gates_of
 from specsweep.errors import InputError, Problem, suggestion
 from specsweep.jobs.reading import Address
 from specsweep.measurements import Request
@@ -193,12 +194,24 @@ class Expansion:
                 continue
             # Values of a recipe, such as circuit_args, that give the same content are one run.
             recorded = {run.record[key] for run in self.runs}
-            if recorded == {None} or (key == "circuit_args" and len(recorded) == 1):
+            is_one_trace = key == "circuit_args" and len(recorded) == 1
+            if recorded == {None} or is_one_trace or self._leaves_the_gates_alone(key):
                 self._complain(
                     self._homes[key],
                     "this axis has no effect on any run of the job, so its runs would be "
                     "copies of each other; remove it, or give it one value",
                 )
+
+    def _leaves_the_gates_alone(self, key: str) -> bool:
+        """Whether its values have different ids but build the same circuit."""
+        if key not in Blueprint._fields:
+            return False
+        firsts: dict[str, Settings] = {}
+        for design in self.designs:
+            first = firsts.setdefault(values.digest(design.identity(key)), design)
+            if first is not design and gates_of(first.blueprint) != gates_of(design.blueprint):
+                return False
+        return len(firsts) < len(self.designs)
 
 
 def _seed_count(value: Any) -> int:

@@ -1,6 +1,7 @@
 """What can be computed about a run or a design. Each entry is a module of this package.
 
-A module defines `OPTIONS`, a default and a reader for each option, and
+A module defines `OPTIONS`, a default and a reader for each option; `IGNORES`, the settings that
+have no bearing on it; and
 
     measure(model, **options) -> Columns        with `final_parameters` second if it needs them
     cost(settings, **options) -> Cost
@@ -21,7 +22,7 @@ from numpy.typing import NDArray
 
 from specsweep import values
 from specsweep.errors import InputError, Problem, suggestion
-from specsweep.settings import Settings
+from specsweep.settings import SEEDS, Settings
 from specsweep.training.cost import memory_bytes, too_much_memory
 
 MEASUREMENTS = {
@@ -100,6 +101,10 @@ class Request(NamedTuple):
     def module(self) -> ModuleType:
         return import_module(f"{__name__}.{self.name}")
 
+    @property
+    def needs_training(self) -> bool:
+        return MEASUREMENTS[self.name] == "trained run"
+
     def cost(self, settings: Settings) -> Cost:
         estimate: Cost = self.module.cost(settings, **json.loads(self.options))
         return estimate
@@ -108,6 +113,14 @@ class Request(NamedTuple):
         """Refuse beforehand what cannot be measured, or would not fit in memory."""
         if excess := too_much_memory(memory_bytes(settings) + self.cost(settings).memory_bytes):
             raise InputError(f"{excess}; measure a smaller circuit, or fewer samples")
+
+    def about(self, run: Settings) -> str:
+        """An id of all that its numbers depend on. Runs that share it are measured once."""
+        ignored = self.module.IGNORES
+        if MEASUREMENTS[self.name] != "design":
+            return values.digest([self, run.identity(*ignored)])
+        layout = run.blueprint.layout_seed
+        return values.digest([self, run.identity(*ignored, *SEEDS), run.n_features, layout])
 
     def stem(self, run: Identified) -> str:
         """The file name of its result. Other options give another file."""

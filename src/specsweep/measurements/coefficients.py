@@ -17,6 +17,7 @@ from specsweep.settings import Settings
 from specsweep.training import cost as costs
 from specsweep.training.model import Model
 
+IGNORES = ()
 OPTIONS: dict[str, Any] = {}
 
 

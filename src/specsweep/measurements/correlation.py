@@ -13,8 +13,10 @@ from specsweep.measurements.sampling import jackknife, random_series, read_sampl
 from specsweep.measurements.series import Series, redundancy_columns
 from specsweep.randomness import stream
 from specsweep.settings import Settings
+from specsweep.settings.rules import LABEL_KEYS, POINT_KEYS, TRAINING_KEYS
 from specsweep.training.model import Model
 
+IGNORES = (*TRAINING_KEYS, *LABEL_KEYS, *POINT_KEYS)
 OPTIONS = {"samples": (1000, read_samples), "lowest": (48, values.whole(2, 1000))}
 
 

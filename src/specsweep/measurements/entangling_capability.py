@@ -12,8 +12,10 @@ from specsweep.arrays import Complexes, Floats
 from specsweep.measurements import Columns, Cost
 from specsweep.measurements.sampling import random_states, read_samples, states_cost
 from specsweep.settings import Settings
+from specsweep.settings.rules import LABEL_KEYS, POINT_KEYS, TRAINING_KEYS
 from specsweep.training.model import Model
 
+IGNORES = (*TRAINING_KEYS, *LABEL_KEYS, *POINT_KEYS, "init", "init_std", "trainable_output")
 OPTIONS = {"samples": (5000, read_samples), "x": (0, values.angle)}
 
 

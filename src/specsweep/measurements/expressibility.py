@@ -12,8 +12,10 @@ from specsweep.measurements import Columns, Cost
 from specsweep.measurements.sampling import random_states, read_samples, states_cost
 from specsweep.randomness import stream
 from specsweep.settings import Settings
+from specsweep.settings.rules import LABEL_KEYS, POINT_KEYS, TRAINING_KEYS
 from specsweep.training.model import Model
 
+IGNORES = (*TRAINING_KEYS, *LABEL_KEYS, *POINT_KEYS, "init", "init_std", "trainable_output")
 OPTIONS = {
     "pairs": (5000, read_samples),
     "bins": (75, values.whole(2, 10_000)),

@@ -15,14 +15,15 @@ import numpy as np
 import pyarrow as pa
 
 from specsweep.arrays import Complexes, Floats
-from specsweep.circuits.spectrum import can_express, is_beyond
+from specsweep.circuits.spectrum import can_reach
+from specsweep.criteria import TOLERANCE
 from specsweep.measurements import Columns, Cost, frequency_columns
 from specsweep.settings import Settings
 from specsweep.training import cost as costs
 from specsweep.training.model import Model
 
+IGNORES = ("epochs", "eval_every", "engine", "precision")
 OPTIONS: dict[str, Any] = {}
-_TOLERANCE = 0.2
 _ROUNDING = 1e-12
 _STEP = 0.25
 _EPOCHS = np.unique(np.append(0, np.geomspace(1, 1e8, 161).round())).astype(int)
@@ -66,13 +67,6 @@ def _gradient_sizes(model: Model, jacobian: Floats) -> Floats:
     return np.abs(model.spectrum(jacobian.T)[:, model.data.targeted])
 
 
-def _beyond_reach(model: Model, frequency: Floats) -> bool:
-    return any(
-        is_beyond(model.circuit, cycles, feature) or not can_express(model.circuit, cycles, feature)
-        for feature, cycles in enumerate(frequency)
-    )
-
-
 def measure(model: Model) -> Columns:
     data, parameters = model.data, model.initial_parameters()
     frequencies, wanted = data.tracked[data.targeted], data.spectrum(data.train.y)[data.targeted]
@@ -82,7 +76,7 @@ def measure(model: Model) -> Columns:
     curves, epochs = [None] * len(wanted), np.full(len(wanted), np.inf)
     if by_descent:
         errors = _descent_errors(model, outputs, jacobian, wanted)
-        stays = np.minimum.accumulate(errors[::-1] <= _TOLERANCE)[::-1]
+        stays = np.minimum.accumulate(errors[::-1] <= TOLERANCE)[::-1]
         curves, epochs = list(errors.T), np.where(stays[-1], _EPOCHS[stays.argmax(axis=0)], np.inf)
         speed = 1 / np.maximum(epochs, 1)
     else:
@@ -96,7 +90,7 @@ def measure(model: Model) -> Columns:
         **frequency_columns(frequencies, 1),
         "speed": np.where(speed > _ROUNDING, speed, 0),
         "kernel": (gradients**2).sum(axis=0),
-        "beyond_reach": np.array([_beyond_reach(model, frequency) for frequency in frequencies]),
+        "beyond_reach": np.array([not can_reach(model.circuit, k) for k in frequencies]),
         "predicted_epochs": np.ma.array(epochs, mask=not by_descent),
         "at_epochs": pa.array(
             [_EPOCHS if by_descent else None] * len(wanted), pa.list_(pa.int64())

@@ -2,8 +2,8 @@
 
     retained = mean |c_δ / c|        aligned = mean Re(c_δ / c)
 
-`retained` is the paper's measure. It cannot fall below what a model that has learnt nothing
-gives, which is stored beside it; `aligned` falls to zero.
+`retained` is the paper's measure. At large δ it tends to what a model that has learnt nothing
+gives, which is stored beside it; `aligned` tends to zero.
 """
 
 from typing import Any
@@ -24,6 +24,7 @@ def _deltas(value: Any) -> list[float]:
     return sorted(set(values.list_of(values.non_negative, "[0, 0.5, 1]")(value)))
 
 
+IGNORES = ()
 OPTIONS = {
     "deltas": ([step / 4 for step in range(21)], _deltas),
     "directions": (100, values.whole(2, 1_000_000)),

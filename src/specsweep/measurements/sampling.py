@@ -34,7 +34,7 @@ def random_states(model: Model, count: int, x: float, purpose: str) -> Iterator[
     point, rows = np.full((1, circuit.n_features), x), max(1, _CHUNK_AMPLITUDES >> circuit.n_qubits)
     for start in range(0, count, min(rows, 1000)):
         angles = generator.uniform(0, 2 * np.pi, (min(rows, 1000, count - start), model.n_angles))
-        yield simulator.states(np.ascontiguousarray(model.with_angles(angles)), point)
+        yield simulator.states(model.with_angles(angles)[:, : circuit.n_parameters], point)
 
 
 def states_cost(settings: Settings, count: int) -> Cost:

@@ -11,6 +11,7 @@ import numpy as np
 from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.spectrum import Lattice, encoding_layers
+from specsweep.data.datasets import open_dataset
 from specsweep.measurements import Columns, Cost
 from specsweep.measurements.sampling import (
     jackknife,
@@ -21,9 +22,11 @@ from specsweep.measurements.sampling import (
 )
 from specsweep.measurements.series import Series, redundancy_columns
 from specsweep.settings import Settings
+from specsweep.settings.rules import LABEL_KEYS, TRAINING_KEYS
 from specsweep.training import cost as costs
 from specsweep.training.model import Model
 
+IGNORES = (*TRAINING_KEYS, *LABEL_KEYS)
 OPTIONS = {"samples": (1000, read_samples)}
 _GRADIENT_POINTS = 4
 
@@ -48,8 +51,15 @@ def _two_design(circuit: Circuit, on: Lattice) -> Floats:
     return np.maximum(shares[on.extent :], 0)
 
 
+def _training_points(model: Model) -> Floats:
+    """A design has one value, so a data set is split as by seed 0, whichever run is at hand."""
+    if dataset := model.settings.dataset:
+        return open_dataset(dataset).split(model.settings.test_share, 0)[0].x
+    return model.data.train.x
+
+
 def measure(model: Model, samples: int) -> Columns:
-    circuit, series, x = model.circuit, Series(model.settings), model.data.train.x
+    circuit, series, x = model.circuit, Series(model.settings), _training_points(model)
     variance, error = jackknife(
         lambda c: c.var(axis=0, ddof=1), random_series(model, series, samples)
     )

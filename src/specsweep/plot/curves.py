@@ -3,7 +3,9 @@
 import altair as alt
 import polars as pl
 
+from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import By, Source, Where
+from specsweep.analysis.study import Study
 from specsweep.errors import InputError
 from specsweep.plot.axes import decades
 from specsweep.plot.panels import BLUE, ORANGE, Chart, charted, panels
@@ -75,7 +77,8 @@ def loss(results: Source, by: By = None, where: Where = None) -> Chart:
     heading = ["Loss over training", "Median, with the range over seeds shaded"]
     if low <= _SMALLEST_LOSS:
         heading.append(f"A loss below {_SMALLEST_LOSS:g} is drawn at that value.")
-    return panels(alt.layer(band, train, test, points), rows, selection, heading, (220, 180))
+    panel, marks = alt.layer(band, train, test, points), Study(selection, Rule()).marks
+    return panels(panel, rows, selection, heading, (220, 180), marks=marks)
 
 
 def fit(results: Source, by: By = None, where: Where = None) -> Chart:
@@ -86,9 +89,10 @@ def fit(results: Source, by: By = None, where: Where = None) -> Chart:
     absent = ~pl.col("design_id").is_in(chosen["design_id"].implode())
     selection = selection.narrowed(wanted | absent)
 
+    marks = Study(selection, Rule()).marks
     features = set(chosen["x_scale"].list.len())
     if features == {2}:
-        return surfaces(selection, chosen)
+        return surfaces(selection, chosen, marks)
     if features != {1}:
         raise InputError("a fit is drawn for runs that all have one input feature, or all two")
 
@@ -118,4 +122,4 @@ def fit(results: Source, by: By = None, where: Where = None) -> Chart:
     seeds = chosen["seed"].unique()
     which = f"seed {seeds[0]}" if len(seeds) == 1 else "the lowest finished seed"
     heading = "The trained model and its target", f"Dots: the model at {which}. Line: the target"
-    return panels(target + model, rows, selection, heading, (320, 170), seeds=False)
+    return panels(target + model, rows, selection, heading, (320, 170), seeds=False, marks=marks)

@@ -4,10 +4,11 @@ import altair as alt
 import polars as pl
 
 from specsweep import values
-from specsweep.analysis.convergence import Rule, at_targets, magnitude
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.robustness import robustness_table
+from specsweep.analysis.rule import Rule, magnitude
 from specsweep.analysis.selection import By, Source, Where
+from specsweep.analysis.study import Study, at_targets
 from specsweep.plot.panels import FREQUENCY, ORANGE, Chart, charted, panels
 from specsweep.plot.reduction import drawn_epochs, means, partial_sums
 
@@ -30,7 +31,8 @@ def dynamics(results: Source, by: By = None, where: Where = None) -> Chart:
     rows = means(selection.collect("spectra", drawn), keys)
     heading = "How each frequency is learnt", "Model amplitude over target amplitude, mean"
     panel = _heat_map("epoch", "epoch", "amplitude ratio")
-    return panels(panel, _cells(rows, "epoch"), selection, heading, own_scales="x")
+    marks = Study(selection, Rule()).marks
+    return panels(panel, _cells(rows, "epoch"), selection, heading, own_scales="x", marks=marks)
 
 
 def robustness(
@@ -48,9 +50,10 @@ def robustness(
     measure = values.read_keys(
         {"measure": measure}, {"measure": values.name(list(_MEASURES))}, "option"
     )["measure"]
-    selection, rule = charted(results, by, where), Rule(tolerance)
+    selection, rule = charted(results, by, where), Rule.read(tolerance=tolerance)
+    study = Study(selection, rule)
     measured, series = Measured(selection, "robustness"), ["design_id", "frequency"]
-    learnt = robustness_table(measured, None, rule).select(*series, "never_learnt").unique()
+    learnt = robustness_table(measured, None, study).select(*series, "never_learnt").unique()
     rows = (
         measured.collect(lambda rows: rows.select(*series, "delta", ratio=measure))
         .group_by(*series, "delta")
@@ -65,7 +68,7 @@ def robustness(
     )
     heading = ["How each frequency survives a perturbation", f"{_MEASURES[measure]}, median"]
     if measure == "retained":
-        heading.append("At large δ this falls to a floor that differs by frequency, not to zero.")
+        heading.append("At large δ this tends not to zero, but to a random model's value.")
     if rows["never_learnt"].any():
         heading.append(
             f"×: never learnt (at most half the runs end within {rule.tolerance:g} of the target)"
@@ -74,7 +77,12 @@ def robustness(
         heading.append("Blank: the trained coefficient is zero, so there is no ratio.")
     panel = _heat_map("delta", "size of the step, δ (radians)", measure, measure == "aligned")
     return panels(
-        panel + crosses, _cells(rows, "delta"), selection, heading + measured.notes, own_scales="x"
+        panel + crosses,
+        _cells(rows, "delta"),
+        selection,
+        heading + measured.notes,
+        own_scales="x",
+        marks=study.marks,
     )
 
 

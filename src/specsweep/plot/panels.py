@@ -1,22 +1,26 @@
 """What all charts share: one panel a design, titles that say what was run, and their data."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import altair as alt
 import polars as pl
 
+from specsweep.analysis.caveats import explained
 from specsweep.analysis.selection import By, Selection, Source, Where
 from specsweep.analysis.views import completeness
 from specsweep.errors import InputError
 from specsweep.values import as_label, as_text
 
 Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart
+Marks: TypeAlias = Mapping[str, str] | None
+"""For a chart of training, the caveats of designs: see `Study.marks`."""
 
 FREQUENCY = "frequency (cycles over the range of x)"
 MOST_PANELS = 64
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8c8c8c"  # apart for colour-blind readers too
+_LINE_BREAKS = ", (?=[a-z_0-9]+ = )| (?=[(])"
 _ALWAYS_SHOWN = ("n_qubits", "n_layers", "encoding", "entanglement", "init_std", "learning_rate")
 
 
@@ -28,7 +32,7 @@ def inline(labels: pl.DataFrame, rows: pl.DataFrame) -> Any:
     return {"values": labels.join(rows, "design_id", maintain_order="left_right").to_dicts()}
 
 
-def design_labels(selection: Selection, rows: pl.DataFrame) -> pl.DataFrame:
+def design_labels(selection: Selection, rows: pl.DataFrame, marks: Marks = None) -> pl.DataFrame:
     """`design_id`, the keys, and a `design` label for the designs in `rows`, in display order."""
     for show in (as_label, as_text):  # in full only where rounding would merge two designs
         labels = [
@@ -37,6 +41,9 @@ def design_labels(selection: Selection, rows: pl.DataFrame) -> pl.DataFrame:
         ]
         if len(set(labels)) == len(labels):
             break
+    for at, design_id in enumerate(selection.designs["design_id"]):
+        if marks and design_id in marks:
+            labels[at] = f"{labels[at]} ({marks[design_id]})".lstrip()
     labelled = selection.designs.with_columns(design=pl.Series(labels, dtype=pl.String))
     return labelled.join(rows, "design_id", "semi", maintain_order="left")
 
@@ -55,6 +62,7 @@ def title(
     counts = selection.runs["design_id"].value_counts()["count"].sort()
     many = f"{counts[0]}" + f" to {counts[-1]}" * (counts[0] != counts[-1])
     lines = [method + f"; {many} seed{'s' * (counts[-1] > 1)} a design" * seeds, *notes, shared]
+    lines += selection.outdated_notes
     if selection.results.tally.to_do or selection.results.tally.failed:
         lines.append(completeness(selection))
     if absent := len(selection.designs) - len(counts):
@@ -83,16 +91,18 @@ def panels(
     own_scales: str = "",
     *,
     seeds: bool = True,
+    marks: Marks = None,
 ) -> alt.FacetChart:
     """Repeat a chart for each design in `rows`. Panels share the axes not in `own_scales`."""
-    labels = design_labels(selection, rows)
+    labels = design_labels(selection, rows, marks)
+    heading = [*heading, *explained((marks or {}).values())]
     count = len(labels)
     last_axis = labels[selection.keys[-1]].n_unique() if selection.keys else 1
     columns = last_axis if 1 < last_axis <= 5 and count % last_axis == 0 else min(count, 4)
     columns = min(columns, 1100 // size[0])
     # Each setting gets its own line of the header, so that long labels stay inside their panel.
     header = alt.Header(
-        labelExpr="split(replace(datum.label, regexp(', (?=[a-z_]+ = )', 'g'), '|'), '|')",
+        labelExpr=f"split(replace(datum.label, regexp('{_LINE_BREAKS}', 'g'), '|'), '|')",
         labelFontSize=12,
         labelLimit=size[0],
         labelPadding=4,

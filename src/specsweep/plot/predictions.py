@@ -4,29 +4,40 @@ import altair as alt
 import polars as pl
 
 from specsweep.analysis.bias import run_biases
-from specsweep.analysis.convergence import Rule, Study, convergence_table
+from specsweep.analysis.caveats import explained
+from specsweep.analysis.convergence import OUTCOME, POINT, convergence_table
 from specsweep.analysis.diagnostics import layout_figures
-from specsweep.analysis.forecast import POINT, forecast_points, training_keys
+from specsweep.analysis.forecast import forecast_points
 from specsweep.analysis.intervals import rank_correlation
 from specsweep.analysis.measured import Measured
+from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import UNTRAINED, By, Selection, Source, Where
+from specsweep.analysis.study import Study
 from specsweep.analysis.text import cell_text
-from specsweep.analysis.views import rule_text
 from specsweep.errors import InputError
 from specsweep.plot.axes import from_zero, ticks
 from specsweep.plot.panels import Chart, charted, design_labels, inline, title
 from specsweep.settings import SEEDS
+from specsweep.settings.rules import TRAINING_KEYS
 from specsweep.values import as_label
 
+_LAYOUT_KEYS = ("entanglement", "entangler", "n_entanglers")
 
-def _scatter(
-    selection: Selection, rows: pl.DataFrame, heading: list[str], *channels: object
-) -> Chart:
-    """A triangle marks a `censored` row, whose true value lies higher."""
-    shape = alt.when("datum.censored").then(alt.value("triangle-up")).otherwise(alt.value("circle"))
+
+def _scatter(study: Study, rows: pl.DataFrame, heading: list[str], *channels: object) -> Chart:
+    """A triangle marks a censored row, whose true value lies higher, and a cross an absent one."""
+    selection = study.selection
+    shape = (
+        alt.when("datum.outcome == 'censored'")
+        .then(alt.value("triangle-up"))
+        .when("datum.outcome == 'out of reach'")
+        .then(alt.value("cross"))
+        .otherwise(alt.value("circle"))
+    )
+    heading = [*heading, *explained(study.marks.values())]
     tooltip = ["design:N", *(f"{name}:N" for name in rows.columns[1:])]
     chart: Chart = (
-        alt.Chart(inline(design_labels(selection, rows), rows))
+        alt.Chart(inline(design_labels(selection, rows, study.marks), rows))
         .mark_point(filled=True, size=45, opacity=0.85)
         .encode(*channels, shape=shape, tooltip=tooltip)
         .properties(width=440, height=320, title=title(selection, heading, width=560))
@@ -50,18 +61,23 @@ def forecast(
     criterion: str = Rule.criterion,
 ) -> Chart:
     """Predicted speed against measured convergence time, a point a design and frequency."""
-    study = Study(Selection(results, by, where), Rule(tolerance, hold, criterion))
+    study = Study(
+        Selection(results, by, where),
+        Rule.read(tolerance=tolerance, hold=hold, criterion=criterion),
+    )
     selection, time = study.selection, pl.col("median_epochs")
     measured = Measured(selection, "forecast")
-    points = forecast_points(measured).join(convergence_table(selection, study.times), POINT)
+    points = forecast_points(measured).join(convergence_table(study), POINT)
     if (points := points.filter(pl.col("budget") > 0)).is_empty():
         raise InputError(UNTRAINED)
     if "optimizer" in selection.keys:
         raise InputError(
             "speeds under different optimisers do not compare; add --where optimizer=adam"
         )
-    apart = training_keys(selection)
-    groups = points.sort(apart).partition_by(apart) if apart else [points]
+    apart = [key for key in selection.keys if key in TRAINING_KEYS]
+    points = points.with_columns(outcome=OUTCOME)
+    ranked = points.filter(pl.col("outcome") != "out of reach", ~pl.col("aliased").fill_null(False))
+    groups = ranked.sort(apart).partition_by(apart) if apart else [ranked]
     rhos = ", ".join(
         _rho(-group["speed"], group["median_epochs"])
         + "".join(f" at {key}={as_label(group[key][0])}" for key in apart)
@@ -71,13 +87,16 @@ def forecast(
     rows = points.select(
         *POINT,
         speed=pl.col("speed").clip(lowest).round_sig_figs(3),
-        epochs=time.clip(upper_bound="budget"),
-        censored=time.is_infinite(),
+        epochs=pl.when(time.is_finite())
+        .then(time)
+        .otherwise(pl.col("median_min").clip(0, "budget")),
+        outcome="outcome",
+        aliased="aliased",
     ).sort("frequency")
     shades = alt.SchemeParams("viridis", extent=[0, 0.9])
     marking: list[object] = [alt.Color("frequency:O", sort=None).scale(scheme=shades)]
     if 1 < len(selection.designs) <= 10:  # few enough to tell apart
-        order = design_labels(selection, rows)["design"].to_list()
+        order = design_labels(selection, rows, study.marks)["design"].to_list()
         marking = [
             alt.Color("design:N", title=None, sort=order).legend(labelLimit=0),
             alt.Size("frequency:O", sort=None).scale(range=[30, 160]),
@@ -88,15 +107,18 @@ def forecast(
         "Forecast against training",
         "Medians of a design and frequency",
         f"Rank correlation of predicted and measured order: {rhos}",
-        rule_text(study.rule),
-        *["Triangles: not reached by the last epoch."] * rows["censored"].any(),
-        *[f"Speeds below {lowest:.2g} are drawn at that value."] * (min(points["speed"]) < lowest),
-        *measured.notes,
+        str(study.rule),
     ]
+    if "censored" in rows["outcome"]:
+        heading.append("Triangles: censored, so at least this late.")
+    if len(ranked) < len(points):
+        heading.append("Crosses: out of reach. They and aliased designs are in no correlation.")
+    if min(points["speed"]) < lowest:
+        heading.append(f"Speeds below {lowest:.2g} are drawn at that value.")
     return _scatter(
-        selection,
+        study,
         rows,
-        heading,
+        heading + measured.notes,
         alt.X("speed:Q", title="predicted speed (score)")
         .scale(type="log", nice=False, padding=12)
         .axis(grid=False, values=speeds, format="~g"),
@@ -115,7 +137,9 @@ def entanglement(
     criterion: str = Rule.criterion,
 ) -> Chart:
     """Each run's spectral bias against the measured entanglement of its layout."""
-    study = Study(charted(results, by, where), Rule(tolerance, hold, criterion))
+    study = Study(
+        charted(results, by, where), Rule.read(tolerance=tolerance, hold=hold, criterion=criterion)
+    )
     selection = study.selection
     measured = Measured(selection, "entangling_capability")
     runs = (
@@ -123,23 +147,32 @@ def entanglement(
         .join(selection.runs, ["design_id", *SEEDS], nulls_equal=True)
         .join(layout_figures(measured), "subject_id")
     )
+    # A line must not join runs that differ in more than their layout.
+    others = [key for key in selection.keys if key not in _LAYOUT_KEYS]
+    is_censored = pl.col("value").is_null()
     rows = runs.filter(pl.col("low").is_finite()).select(
         "design_id",
         "seed",
         q=pl.col("entangling_capability").round(4),
-        bias=pl.col("low").round(3),
-        censored=pl.col("low") != pl.col("high"),
+        bias=pl.coalesce("value", "low").round(3),
+        outcome=pl.when(is_censored).then(pl.lit("censored")).otherwise(pl.lit("reached")),
+        line=pl.struct(others).rank("dense") if others else pl.lit(1),
     )
     if rows.is_empty():
-        raise InputError("no run has a spectral bias: none learnt the lowest of two frequencies")
+        raise InputError(
+            "no run has a spectral bias: each lacks two frequencies, has one out of reach, "
+            "or did not learn the lowest"
+        )
     heading = [
         "Spectral bias against entanglement",
-        "A point a run; the line joins medians in bins of 0.1",
-        "Triangles: the highest frequency was not reached, so the bias is at least this.",
-        *[f"Left out, having not learnt their lowest frequency: {len(runs) - len(rows)} runs."]
-        * (len(runs) > len(rows)),
+        "A point a run; a line joins medians in bins of 0.1, for runs that differ only in layout",
+        "Triangles: the highest frequency is censored, so the bias and the line are lower bounds.",
         *measured.notes,
     ]
+    if left_out := len(runs) - len(rows):
+        heading.append(
+            f"Left out, with a frequency out of reach or the lowest not learnt: {left_out} runs."
+        )
     x = (
         alt.X("q:Q", title="entangling capability (Meyer-Wallach)")
         .scale(domain=[0, 1])
@@ -148,16 +181,16 @@ def entanglement(
     y = alt.Y("bias:Q", title="spectral bias (exponent of time in frequency)").axis(
         gridColor="#eee"
     )
-    order = design_labels(selection, rows)["design"].to_list()
+    order = design_labels(selection, rows, study.marks)["design"].to_list()
     colour = alt.Color("design:O", title=None, sort=order).scale(
         scheme=alt.SchemeParams("viridis", extent=[0, 0.9])
     )
-    points = _scatter(selection, rows, heading, x, y, colour.legend(labelLimit=0))
+    points = _scatter(study, rows, heading, x, y, colour.legend(labelLimit=0))
     line = (
         alt.Chart(points.data)
         .transform_calculate(bin="floor(10 * datum.q)")
-        .transform_aggregate(q="median(q)", bias="median(bias)", groupby=["bin"])
+        .transform_aggregate(q="median(q)", bias="median(bias)", groupby=["bin", "line"])
         .mark_line(color="#222")
     )
-    chart: Chart = points + line.encode(x, y)
+    chart: Chart = points + line.encode(x, y, detail="line:N")
     return chart

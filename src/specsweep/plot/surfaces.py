@@ -4,13 +4,13 @@ import altair as alt
 import polars as pl
 
 from specsweep.analysis.selection import Selection
-from specsweep.plot.panels import Chart, panels
+from specsweep.plot.panels import Chart, Marks, panels
 
 _MOST_CELLS = 40
 _SIDE, _GAP = 150, 0.12
 
 
-def surfaces(selection: Selection, chosen: pl.DataFrame) -> Chart:
+def surfaces(selection: Selection, chosen: pl.DataFrame, marks: Marks) -> Chart:
     """Target and model side by side over the unit square, for the `chosen` run of each design."""
     cells = (pl.len().over("run_id") / 2).sqrt().round().clip(4, _MOST_CELLS)
 
@@ -62,4 +62,4 @@ def surfaces(selection: Selection, chosen: pl.DataFrame) -> Chart:
         "The trained model and its target",
         "Mean over each cell's training and test points, at the lowest seed",
     )
-    return panels(panel, rows, selection, heading, (round(_SIDE * (2 + _GAP)), _SIDE))
+    return panels(panel, rows, selection, heading, (round(_SIDE * (2 + _GAP)), _SIDE), marks=marks)

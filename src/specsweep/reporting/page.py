@@ -12,8 +12,8 @@ import jinja2
 import polars as pl
 import vl_convert
 
-from specsweep.analysis.convergence import Rule
 from specsweep.analysis.output import checked_suffix, write_file
+from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import By, Selection, Source, Where
 from specsweep.reporting.sections import Sections, gather
 from specsweep.store.results import Results, load
@@ -56,7 +56,7 @@ def report(
     `rule` is as for `convergence`. A folder with damaged files gets a report that names them and
     holds no numbers.
     """
-    path, converged = Path(path), Rule(**rule)
+    path, converged = Path(path), Rule.read(**rule)
     checked_suffix(path, [".html", ".htm"])
     results = results if isinstance(results, Results) else load(results)
     inventory, sections, common = results.inventory, Sections(), {}

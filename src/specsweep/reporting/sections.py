@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from specsweep import plot
-from specsweep.analysis.convergence import Rule
+from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import UNTRAINED, Selection, Where, sort_key
 from specsweep.analysis.views import VIEWS, Options, View, view
 from specsweep.errors import InputError

@@ -87,6 +87,8 @@ class Settings:
     optimizer: str = _setting("adam", name(["adam", "sgd"]))
     learning_rate: float = _setting(5e-4, values.positive)
     momentum: float = _setting(0.0, readers.share)
+    beta1: float = _setting(0.9, readers.share)
+    beta2: float = _setting(0.999, readers.share)
     batch_size: int | None = _setting(None, readers.batch_size)
     epochs: int = _setting(5000, whole(0, limits.EPOCHS))
     eval_every: int = _setting(5, whole(1, limits.EPOCHS))
@@ -110,7 +112,8 @@ class Settings:
 
     def _fill(self, stated: Mapping[str, Any], files: Files) -> None:
         own = self.__dict__
-        own.update(stated, _stated=dict(stated))
+        located = {key: files.located(stated[key]) for key in _RECIPES if key in stated}
+        own.update(stated, _stated={**stated, **located})
         own["frequencies"] = self.frequencies or rules.DERIVED["frequencies"](self)
         if isinstance(own.get("dataset"), str):
             own["dataset"] = files.dataset(self.dataset, self.x_columns, self.y_column)
@@ -125,6 +128,10 @@ class Settings:
         own["track_frequencies"] = tuple(
             sorted({*self.track_frequencies, *self.target_frequencies})
         )
+        # What is outside the id must not be readable, or equal ids could give other numbers.
+        idle = [key for key, value in self.record.items() if value is None]
+        for key in idle:
+            own[key] = rules.DERIVED[key](self) if key in rules.DERIVED else _DEFAULTS[key]
 
     def _feature_conflicts(self) -> Iterable[Problem]:
         traced = isinstance(self.__dict__["_stated"].get("circuit"), Attachment)

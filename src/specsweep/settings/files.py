@@ -47,6 +47,12 @@ class Files:
         self._base = base
         self.dataset, self.circuit = _once(self._dataset), _once(self._circuit)
 
+    def located(self, source: Any) -> Any:
+        """A path that names the same file from any folder."""
+        if not isinstance(source, str):
+            return source
+        return str((self._base / Path(source).expanduser()).absolute())
+
     def _dataset(self, path: str, x_columns: tuple[str, ...], y_column: str) -> Attachment:
         with _blamed_on("dataset"):
             if y_column in x_columns:

@@ -19,6 +19,13 @@ from specsweep.values import as_text
 if TYPE_CHECKING:
     from specsweep.settings.fields import Settings
 
+TRAINING_KEYS = (
+    *("optimizer", "learning_rate", "momentum", "beta1", "beta2", "batch_size"),
+    *("epochs", "eval_every", "engine", "precision"),
+)
+LABEL_KEYS = ("target", "frequencies", "amplitudes", "phases", "noise_std", "track_frequencies")
+POINT_KEYS = ("dataset", "test_share", "n_points")
+
 _HARMONICS = 9
 _MOST_FITTED = 200
 _CIRCUIT_KEYS = ("n_qubits", "n_layers", "ansatz", "observable")
@@ -104,6 +111,8 @@ def without_effect(s: "Settings") -> Iterator[str]:
         yield from ("optimizer", "learning_rate", "eval_every")
     if s.epochs == 0 or s.optimizer != "sgd":
         yield "momentum"
+    if s.epochs == 0 or s.optimizer != "adam":
+        yield from ("beta1", "beta2")
     if s.n_batches == 1:
         yield "batch_size"
     if s.init == "uniform":

@@ -1,26 +1,25 @@
 """What a folder has, lacks and has lost."""
 
-from collections.abc import Iterable
-from functools import cached_property
-from typing import NamedTuple
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
 
+from specsweep import fixes
+from specsweep.attachments import Name
 from specsweep.errors import InputError
 from specsweep.measurements import MEASUREMENTS, Identified, Ids, Request
-from specsweep.store import layout, records
+from specsweep.settings import Settings
+from specsweep.store import layout, parquet, records
 from specsweep.store.folder import Folder
-from specsweep.store.scanning import read_sound, truncated
-from specsweep.version import FORMAT_VERSION, NUMERICS_VERSION
+from specsweep.store.scanning import read_sound
+from specsweep.store.survey import Survey, has_current_layout, newer_release
 
 _SIZES = [f"{table}_bytes" for table in layout.TRAJECTORIES]
-_COLUMNS = [
-    "run_id",
-    "subject_id",
-    "lineage_id",
-    "epochs",
-    "format_version",
-    "numerics_version",
-    *_SIZES,
-]
+_ATTACHED = ["circuit", "dataset"]
+_COLUMNS = ["run_id", "subject_id", "lineage_id", "epochs", "settings", *_ATTACHED, *_SIZES]
+_OTHER_FOLDERS = ("jobs", "failures", "inputs", "checkpoints")
 
 
 class Tally(NamedTuple):
@@ -30,84 +29,165 @@ class Tally(NamedTuple):
 
 
 class Inventory:
-    """A snapshot. `finished` holds the runs whose files are all whole, with their numerics."""
+    """A snapshot of a folder, in which every file has been checked.
 
-    def __init__(self, folder: Folder) -> None:
+    `finished` gives the subject id of each run whose files are all whole, `damaged` lists paths,
+    and `outdated` gives the reason for each stem that a later fix touches.
+    """
+
+    def __init__(self, folder: Folder, earlier: "Inventory | None" = None) -> None:
         self.folder = folder
         # Runs are listed first: a writer adds their other files before, so those are then there.
-        paths = [layout.table_file("runs", stem) for stem in self._stems("runs")]
-        parts, self.damaged = read_sound(folder, paths, lambda runs: runs.select(_COLUMNS))
-        sizes = {table: folder.sizes(table, ".parquet") for table in layout.TRAJECTORIES}
-        self.finished: dict[str, int] = {}
-        self.subjects: dict[str, str] = {}
-        self._lineages: dict[str, dict[int, str]] = {}
-        for part in parts:
-            for (
-                run_id,
-                subject_id,
-                lineage,
-                epochs,
-                stored_format,
-                numerics,
-                *expected,
-            ) in part.iter_rows():
-                self._check_format(stored_format)
-                wrong = [
-                    layout.table_file(table, run_id)
-                    for table, size in zip(layout.TRAJECTORIES, expected, strict=True)
-                    if sizes[table].get(run_id) != size
-                ]
-                self.damaged += wrong
-                if not wrong:
-                    self.finished[run_id], self.subjects[run_id] = numerics, subject_id
-                    self._lineages.setdefault(lineage, {})[epochs] = run_id
-        self.measured = {name: self._whole_files(name) for name in MEASUREMENTS}
+        tables = ["runs", *layout.TRAJECTORIES, *MEASUREMENTS]
+        self.survey: Survey = Survey(folder, tables, earlier.survey if earlier else None)
+        self.measured = {name: self.survey.seals[name] for name in MEASUREMENTS}
+        self.finished: dict[str, str] = {}
+        self.outdated: dict[str, str] = {}
+        self._lineages: defaultdict[str, dict[int, str]] = defaultdict(dict)
+        self._damaged = set(self.survey.damaged)
+        self.lacking_inputs: set[str] = set()
+        self.jobs = self._records("jobs", records.JobRecord)
+        self._failures = self._records("failures", records.Failure)
+        self._inputs, damaged = records.checked_attachments(folder)
+        self._damaged.update(damaged)
+        self._refuse_unknown_columns()
+        for row in self._rows():
+            self._enter(row)
 
-    def _stems(self, table: str) -> list[str]:
-        """Files that users left here under names of their own are not ours to judge."""
-        return list(filter(layout.STEM.fullmatch, self.folder.sizes(table, ".parquet")))
+    def _records(self, directory: str, kind: type[records.Record]) -> dict[str, records.Record]:
+        whole, damaged = records.read_records(self.folder, directory, kind)
+        self._damaged.update(damaged)
+        return whole
 
-    def _check_format(self, stored: int) -> None:
-        if stored > FORMAT_VERSION:
-            raise InputError(
-                f"{self.folder.name} holds results in format {stored}, and this specsweep reads "
-                f"up to format {FORMAT_VERSION}; upgrade specsweep"
-            )
+    def _refuse_unknown_columns(self) -> None:
+        """Such runs have settings that this release would overlook."""
+        seals = self.survey.seals["runs"].items()
+        others = {s.columns: stem for stem, s in seals if not has_current_layout("runs", s)}
+        for stem in others.values():
+            names = parquet.decode(self.folder.read(layout.table_file("runs", stem))).column_names
+            if unknown := [name for name in names if name not in layout.RUN_COLUMNS]:
+                lacking = f"with columns that this release lacks ({', '.join(unknown)})"
+                raise newer_release(self.folder, lacking)
 
-    def _whole_files(self, table: str) -> set[str]:
-        paths = {layout.table_file(table, s): s for s in self._stems(table)}
-        damaged = truncated(self.folder, list(paths))
-        self.damaged += damaged
-        return set(paths.values()) - {paths[path] for path in damaged}
+    def _rows(self) -> Iterable[dict[str, Any]]:
+        paths = [layout.table_file("runs", stem) for stem in self.survey.seals["runs"]]
+        parts, damaged = read_sound(self.folder, paths, lambda runs: runs.select(_COLUMNS))
+        self._damaged.update(damaged)
+        return (row for part in parts for row in part.iter_rows(named=True))
+
+    def _enter(self, row: dict[str, Any]) -> None:
+        run_id = row["run_id"]
+        for digest in {Name.read(row[key]).digest for key in _ATTACHED if row[key]} - self._inputs:
+            self._damaged.add(layout.attachment_file(digest))
+            self.lacking_inputs.add(run_id)
+        if lost := [table for table in layout.TRAJECTORIES if not self._is_whole(table, row)]:
+            self._damaged.update(layout.table_file(table, run_id) for table in lost)
+            return
+        self.finished[run_id] = row["subject_id"]
+        self._lineages[row["lineage_id"]][row["epochs"]] = run_id
+        run = Ids(run_id, row["subject_id"])
+        if self._older_files(run) and run_id not in self.lacking_inputs:
+            settings = cache(partial(records.stored_settings, self.folder, row["settings"]))
+            self._review(run, json.loads(row["settings"]), settings)
+
+    def _is_whole(self, table: str, row: dict[str, Any]) -> bool:
+        seal = self.survey.seals[table].get(row["run_id"])
+        if seal and seal.format_version == 1:  # it has no hash, but its size is known
+            return bool(self.survey.sizes[table][row["run_id"]] == row[f"{table}_bytes"])
+        return seal is not None
 
     @cached_property
-    def jobs(self) -> dict[str, records.JobRecord]:
-        return records.read_records(self.folder, "jobs", records.JobRecord)
+    def _older_by_owner(self) -> dict[str, list[tuple[str, str, int]]]:
+        older, current = defaultdict(list), fixes.numerics_version()
+        for table in ("runs", *self.measured):
+            for stem, seal in self.survey.seals[table].items():
+                if seal.numerics_version < current:
+                    older[layout.run_id_of(stem)].append((table, stem, seal.numerics_version))
+        return older
+
+    def _older_files(self, run: Identified) -> list[tuple[str, str, int]]:
+        """The table, stem and numerics version of a run's files from before the latest fix."""
+        older = self._older_by_owner
+        return [*older.get(run.run_id, ()), *older.get(run.subject_id, ())] if older else []
+
+    def review(self, run: Settings) -> None:
+        """Judge the files of a run that has not finished, whose settings the folder lacks."""
+        self._review(run, run.record, lambda: run)
+
+    def _review(
+        self, run: Identified, record: Mapping[str, Any], settings: Callable[[], Settings]
+    ) -> None:
+        """Add to `outdated` those of a run's files that a fix has touched since they were made."""
+        for table, stem, version in self._older_files(run):
+            stages: tuple[str, ...] = (fixes.TRAINING,) if table == "runs" else (table,)
+            if MEASUREMENTS.get(table) == "trained run":
+                stages += (fixes.TRAINING,)
+            if fix := fixes.missed_fix(stages, version, record, settings):
+                self.outdated[stem] = fix.reason
+
+    @cached_property
+    def damaged(self) -> list[str]:
+        return sorted(self._damaged)
+
+    @cached_property
+    def unknown_tables(self) -> list[str]:
+        """Measurements that another release took or was asked for. They are left alone."""
+        known = {*self.survey.seals, *_OTHER_FOLDERS}
+        names = {name for job in self.jobs.values() for name in job.measure} - known
+        for name in set(self.folder.directories()) - known:
+            if any(map(layout.STEM.fullmatch, self.folder.sizes(name, ".parquet"))):
+                names.add(name)
+        return sorted(names)
 
     @cached_property
     def failures(self) -> dict[str, records.Failure]:
         """By stem, without those that have since succeeded."""
-        recorded = records.read_records(self.folder, "failures", records.Failure).values()
         return {
             failure.stem: failure
-            for failure in recorded
-            if failure.stem not in self.measured.get(failure.stage, self.finished)
+            for failure in self._failures.values()
+            if not self._has_current(failure.stage, failure.stem)
         }
 
     @cached_property
     def checkpointed(self) -> set[str]:
         return set(self.folder.sizes("checkpoints", ".npz"))
 
-    def is_current(self, run_id: str) -> bool:
-        return self.finished.get(run_id, -1) >= NUMERICS_VERSION
+    def _has_current(self, stage: str, stem: str) -> bool:
+        return stem in self.measured.get(stage, self.finished) and stem not in self.outdated
 
-    def is_outdated(self, run_id: str) -> bool:
-        return run_id in self.finished and not self.is_current(run_id)
+    def is_current(self, run_id: str) -> bool:
+        return self._has_current(fixes.TRAINING, run_id)
 
     def missing(self, run: Identified, requests: Iterable[Request]) -> list[Request]:
-        if self.is_outdated(run.run_id):
-            return list(requests)
-        return [each for each in requests if each.stem(run) not in self.measured[each.name]]
+        known = (each for each in requests if each.name in self.measured)
+        return [each for each in known if not self._has_current(each.name, each.stem(run))]
+
+    def spoilt(self, run: Identified) -> list[Request]:
+        """The measurements of a run that are there, but damaged or out of date."""
+        found = []
+        for request in self._requests_ever_made:
+            stem = request.stem(run)
+            if stem in self.outdated or layout.table_file(request.name, stem) in self._damaged:
+                found.append(request)
+        return found
+
+    @cached_property
+    def _requests_ever_made(self) -> list[Request]:
+        if not (self._damaged or self.outdated):
+            return []
+        asked = [request for job in self.jobs.values() for request in job.requests]
+        asked.append(Request.read("forecast", {}))  # that command records no job
+        return [request for request in dict.fromkeys(asked) if request.name in self.measured]
+
+    @cached_property
+    def measured_about(self) -> dict[str, str]:
+        """A current measurement's path, by the id of all that its numbers depend on."""
+        return {
+            seal.about: layout.table_file(name, stem)
+            for name, seals in self.measured.items()
+            for stem, seal in seals.items()
+            if seal.about and stem not in self.outdated
+        }
 
     def longest_shorter(self, lineage_id: str, epochs: int) -> str | None:
         """The finished run that one of `epochs` can continue."""
@@ -121,7 +201,7 @@ class Inventory:
     def tally(self, jobs: Iterable[records.JobRecord] | None = None) -> Tally:
         """Count the runs of some jobs, or of the folder. Done means measured as asked, too."""
         wanted: dict[str, list[Request]] = {}
-        subjects = dict(self.subjects)
+        subjects = dict(self.finished)
         if jobs is None:
             jobs = self.jobs.values()
             wanted = {run_id: [] for run_id in (*self.finished, *self._failed_training())}
@@ -133,13 +213,16 @@ class Inventory:
         for run_id, requests in wanted.items():
             run = Ids(run_id, subjects.get(run_id, ""))
             stems = [request.stem(run) for request in self.missing(run, requests)]
-            stems += [] if self.is_current(run_id) else [run_id]
-            done += not stems
-            failed += any(stem in self.failures for stem in stems)
+            if not self.is_current(run_id):
+                stems.append(run_id)
+            if not stems:
+                done += 1
+            elif any(stem in self.failures for stem in stems):
+                failed += 1
         return Tally(done, len(wanted) - done - failed, failed)
 
     def _failed_training(self) -> list[str]:
-        return [f.run_id for f in self.failures.values() if f.stage == records.TRAINING]
+        return [f.run_id for f in self.failures.values() if f.stage == fixes.TRAINING]
 
 
 def existing_inventory(folder: Folder) -> Inventory:

@@ -64,6 +64,10 @@ def attachment_file(digest: str) -> str:
     return f"inputs/{digest}"
 
 
+def stem_of(path: str) -> str:
+    return path.rpartition("/")[2].removesuffix(".parquet")
+
+
 def run_id_of(path: str) -> str:
     return path.rpartition("/")[2].partition(".")[0]
 

@@ -4,23 +4,22 @@ import contextlib
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from specsweep import values
+from specsweep import fixes, values
 from specsweep.attachments import Attachment
 from specsweep.errors import InputError
 from specsweep.measurements import Request
 from specsweep.settings import Settings
 from specsweep.store import layout
 from specsweep.store.folder import Folder
+from specsweep.store.seals import Seal, read_seal, sealed
 from specsweep.training.state import Checkpoint, History, State
-from specsweep.version import NUMERICS_VERSION
-
-TRAINING = "training"
+from specsweep.version import FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,18 @@ class JobRecord:
 
     @property
     def path(self) -> str:
-        return f"jobs/{values.digest(asdict(self))}.json"
+        return f"jobs/{values.digest(vars(self))}.json"
+
+    def encode(self) -> bytes:
+        return json.dumps(vars(self)).encode()
+
+    @classmethod
+    def decode(cls, path: str, content: bytes) -> "JobRecord":
+        """It needs no seal, since its name is its hash."""
+        record = cls(**json.loads(content))
+        if (record.path, record.encode()) != (path, content):
+            raise ValueError(path)
+        return record
 
 
 @dataclass(frozen=True)
@@ -57,12 +67,23 @@ class Failure:
 
     @classmethod
     def of(cls, run: Settings, request: Request | None, reason: str, trace: str = "") -> "Failure":
-        stage, stem = (request.name, request.stem(run)) if request else (TRAINING, run.run_id)
+        stage, stem = (request.name, request.stem(run)) if request else (fixes.TRAINING, run.run_id)
         return cls(run.run_id, stage, stem, reason, trace, run.to_json())
 
     @property
     def path(self) -> str:
         return failure_path(self.stem)
+
+    def encode(self) -> bytes:
+        seal = Seal(FORMAT_VERSION, fixes.numerics_version())
+        return sealed(self.path, json.dumps(vars(self) | {"seal": seal.blank}).encode())
+
+    @classmethod
+    def decode(cls, path: str, content: bytes) -> "Failure":
+        fields = json.loads(content)
+        if read_seal(path, content):  # format 1 has none
+            del fields["seal"]
+        return cls(**fields)
 
 
 Record = TypeVar("Record", JobRecord, Failure)
@@ -73,25 +94,49 @@ def failure_path(stem: str) -> str:
 
 
 def write_record(folder: Folder, record: Record) -> None:
-    folder.write(record.path, json.dumps(asdict(record)).encode())
+    folder.write(record.path, record.encode())
 
 
-def read_records(folder: Folder, directory: str, kind: type[Record]) -> dict[str, Record]:
-    records = {}
-    for stem in sorted(folder.sizes(directory, ".json")):
-        path = f"{directory}/{stem}.json"
+def _read_all(folder: Folder, directory: str, suffix: str) -> dict[str, bytes]:
+    """The files of a directory that have names of ours, by path."""
+
+    def read(path: str) -> bytes | None:
+        with contextlib.suppress(FileNotFoundError):  # a running driver has just removed it
+            return folder.read(path)
+        return None
+
+    stems = sorted(filter(layout.STEM.fullmatch, folder.sizes(directory, suffix)))
+    paths = [f"{directory}/{stem}{suffix}" for stem in stems]
+    try:
+        contents = folder.map(read, paths)
+    except OSError as error:
+        raise folder.unreadable(error) from None
+    return {path: each for path, each in zip(paths, contents, strict=True) if each is not None}
+
+
+def read_records(
+    folder: Folder, directory: str, kind: type[Record]
+) -> tuple[dict[str, Record], list[str]]:
+    """The whole records by path, and the paths of the damaged ones."""
+    whole, damaged = {}, []
+    for path, content in _read_all(folder, directory, ".json").items():
         try:
-            records[path] = kind(**json.loads(folder.read(path)))
-        except FileNotFoundError:  # a running driver has just cleared this failure
-            continue
-        except OSError as error:
-            raise folder.unreadable(error) from None
-        except (ValueError, TypeError):
-            raise InputError(
-                f"{folder.name}/{path}: not a record that specsweep can read; move it away "
-                "(it holds no results)"
-            ) from None
-    return records
+            whole[path] = kind.decode(path, content)
+        except (ValueError, TypeError, KeyError):
+            damaged.append(path)
+    return whole, damaged
+
+
+def checked_attachments(folder: Folder) -> tuple[set[str], list[str]]:
+    """The digests of the whole attachments, and the paths of the damaged ones."""
+    whole, damaged = set(), []
+    for path, content in _read_all(folder, "inputs", "").items():
+        digest = Attachment.of("", content).digest
+        if path == layout.attachment_file(digest):
+            whole.add(digest)
+        else:
+            damaged.append(path)
+    return whole, damaged
 
 
 def write_attachment(folder: Folder, attachment: Attachment) -> None:
@@ -121,19 +166,33 @@ def checkpoint_path(run_id: str) -> str:
 def encode_checkpoint(checkpoint: Checkpoint) -> bytes:
     buffer = io.BytesIO()
     arrays = checkpoint.state._asdict() | checkpoint.history._asdict()
-    np.savez(buffer, seconds=checkpoint.seconds, numerics=NUMERICS_VERSION, **arrays)
+    np.savez(buffer, seconds=checkpoint.seconds, numerics=fixes.numerics_version(), **arrays)
     return buffer.getvalue()
 
 
-def read_checkpoint(folder: Folder, run_id: str) -> Checkpoint | None:
-    """None if there is no usable one, in which case the run starts earlier."""
+def _decode_checkpoint(content: bytes) -> tuple[Checkpoint, int] | None:
+    """With its numerics version. None if the archive or one of its checksums is wrong."""
     try:
-        saved = dict(np.load(io.BytesIO(folder.read(checkpoint_path(run_id)))))
-    except (FileNotFoundError, zipfile.BadZipFile, EOFError, ValueError):
+        if zipfile.ZipFile(io.BytesIO(content)).testzip():
+            return None
+        saved = dict(np.load(io.BytesIO(content)))
+        state = State(int(saved["epoch"]), *(saved[key] for key in State._fields[1:]))
+        history = History(*(saved[key] for key in History._fields))
+        return Checkpoint(state, history, float(saved["seconds"])), int(saved["numerics"])
+    except Exception:  # zipfile has a kind of error for nearly every damaged field
         return None
-    if saved["numerics"] != NUMERICS_VERSION:
-        return None
-    state = State(int(saved["epoch"]), *(saved[key] for key in State._fields[1:]))
-    return Checkpoint(
-        state, History(*map(saved.__getitem__, History._fields)), float(saved["seconds"])
-    )
+
+
+def damaged_checkpoints(folder: Folder) -> list[str]:
+    contents = _read_all(folder, "checkpoints", ".npz")
+    return [path for path, content in contents.items() if not _decode_checkpoint(content)]
+
+
+def read_checkpoint(folder: Folder, run: Settings) -> Checkpoint | None:
+    """None if there is no usable one, in which case the run starts earlier."""
+    with contextlib.suppress(FileNotFoundError):
+        if decoded := _decode_checkpoint(folder.read(checkpoint_path(run.run_id))):
+            checkpoint, version = decoded
+            if not fixes.missed_fix((fixes.TRAINING,), version, run.record, lambda: run):
+                return checkpoint
+    return None

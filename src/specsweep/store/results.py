@@ -1,8 +1,8 @@
 """A result folder as Polars frames."""
 
 import os
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -10,18 +10,14 @@ import polars as pl
 
 from specsweep.errors import InputError, suggestion
 from specsweep.measurements import Ids, owner
-from specsweep.settings import Settings
+from specsweep.settings import SEEDS, Settings
 from specsweep.store import layout
 from specsweep.store.folder import Folder
 from specsweep.store.inventory import Inventory, Tally, existing_inventory
-from specsweep.store.records import stored_settings
+from specsweep.store.records import damaged_checkpoints, stored_settings
 from specsweep.store.run import Run
-from specsweep.store.scanning import Query, damage_error, read_sound, scan
-
-_POLARS_TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
-_RUN_SCHEMA = pl.Schema(
-    {key: _POLARS_TYPES.get(kind, pl.List(pl.Float64)) for key, kind in layout.RUN_COLUMNS.items()}
-)
+from specsweep.store.scanning import RUN_SCHEMA, Query, damage_error, read_sound, scan
+from specsweep.store.survey import has_current_layout
 
 
 class Results:
@@ -29,7 +25,8 @@ class Results:
 
     def __init__(self, inventory: Inventory) -> None:
         self.inventory, self._folder = inventory, inventory.folder
-        self._subjects = inventory.subjects
+        self._subjects = inventory.finished
+        self.derived_frames: dict[Hashable, pl.DataFrame] = {}
         self.location = inventory.folder.name
 
     def check_whole(self, table: str | None = None) -> None:
@@ -86,7 +83,12 @@ class Results:
         self, table: str, run_ids: Collection[str] | None = None, options_id: str = ""
     ) -> pl.LazyFrame:
         """Any table by name, such as "spectra" or a measurement's, for all runs or some."""
-        return scan(self._folder, self._paths(table, run_ids, options_id))
+        paths = self._paths(table, run_ids, options_id)
+        if table == "runs":
+            return self.runs.lazy().filter(
+                pl.col("run_id").is_in(list(map(layout.run_id_of, paths)))
+            )
+        return scan(self._folder, paths)
 
     def collect(
         self, table: str, query: Query, run_ids: Collection[str] | None = None, options_id: str = ""
@@ -100,8 +102,21 @@ class Results:
     @cached_property
     def runs(self) -> pl.DataFrame:
         if not self.has("runs"):
-            return pl.DataFrame(schema=_RUN_SCHEMA)
-        return self.collect("runs", lambda runs: runs)
+            return pl.DataFrame(schema=RUN_SCHEMA)
+        return self._with_newer_settings(self.collect("runs", lambda runs: runs))
+
+    def _with_newer_settings(self, runs: pl.DataFrame) -> pl.DataFrame:
+        """Runs from before a setting existed had its default, wherever it has an effect."""
+        seals = self.inventory.survey.seals["runs"]
+        older = [run_id for run_id, seal in seals.items() if not has_current_layout("runs", seal)]
+        designs = runs.filter(pl.col("run_id").is_in(older)).unique("design_id")
+        if designs.is_empty():
+            return runs
+        rows = [layout.settings_row(self.settings(text)) for text in designs["settings"]]
+        keys = [key for key in layout.SETTING_COLUMNS if key not in SEEDS]
+        known = pl.DataFrame(rows, {key: RUN_SCHEMA[key] for key in ("design_id", *keys)})
+        joined = runs.join(known, "design_id", "left", maintain_order="left")
+        return joined.with_columns(pl.coalesce(key, f"{key}_right") for key in keys)[runs.columns]
 
     @property
     def spectra(self) -> pl.LazyFrame:
@@ -132,7 +147,7 @@ class Results:
             for failure in self.inventory.failures.values()
         ]
         keys = ("run_id", "design_id", *layout.SETTING_COLUMNS, "settings")
-        schema = {key: _RUN_SCHEMA[key] for key in keys} | dict.fromkeys(
+        schema = {key: RUN_SCHEMA[key] for key in keys} | dict.fromkeys(
             ("stage", "reason"), pl.String
         )
         return pl.DataFrame(rows, schema)
@@ -147,8 +162,11 @@ class Results:
         inventory = self.inventory
         return {
             **self.tally._asdict(),
-            "outdated": sum(map(inventory.is_outdated, inventory.finished)),
-            "damaged": sorted(inventory.damaged),
+            "outdated": len(inventory.outdated),
+            "fixes_missed": sorted(set(inventory.outdated.values())),
+            "damaged": sorted([*inventory.damaged, *damaged_checkpoints(self._folder)]),
+            "older_files": len(inventory.survey.in_older_layout),
+            "unknown_tables": inventory.unknown_tables,
             "jobs": [
                 {"name": job.name, "file": path, "fixed": job.fixed, "axes": list(job.axes)}
                 | inventory.tally([job])._asdict()
@@ -159,6 +177,16 @@ class Results:
                 for failure in inventory.failures.values()
             ],
         }
+
+    def outdated_notes(self, table: str, run_ids: Collection[str] | None = None) -> list[str]:
+        """What a reader must know if rows of these runs are from before a fix that touches them."""
+        outdated = self.inventory.outdated
+        stems = self._stems(table, run_ids) if outdated else []
+        what = "runs" if table == "runs" else f"{table} measurements"
+        return [
+            f"OUT OF DATE: {count:,} {what} predate a fix ({reason}); run their job again."
+            for reason, count in Counter(outdated[s] for s in stems if s in outdated).items()
+        ]
 
     def settings(self, text: str) -> Settings:
         """From a cell of the `settings` column."""
@@ -184,7 +212,7 @@ class PlannedResults(Results):
     @cached_property
     def runs(self) -> pl.DataFrame:
         rows = [layout.planned_row(run) for run in self._planned]
-        return pl.DataFrame(rows, _RUN_SCHEMA)
+        return pl.DataFrame(rows, RUN_SCHEMA)
 
 
 def matching_id(prefix: str, run_ids: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """One finished run, fresh from training or read from a folder."""
 
-import io
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,10 +12,11 @@ from specsweep.arrays import Floats
 from specsweep.data.files import as_numbers
 from specsweep.errors import InputError
 from specsweep.settings import Settings
-from specsweep.store import layout
+from specsweep.store import layout, parquet
 from specsweep.store.folder import Folder
 from specsweep.store.records import stored_settings
 from specsweep.store.scanning import damage_error
+from specsweep.store.seals import BrokenSeal
 from specsweep.training.model import Model
 from specsweep.training.state import Checkpoint, History, State
 
@@ -26,9 +26,11 @@ _FARTHEST_SPANS = 100
 def _read(folder: Folder, table: str, run_id: str) -> pl.DataFrame:
     path = layout.table_file(table, run_id)
     try:
-        return pl.read_parquet(io.BytesIO(folder.read(path)))
-    except pl.exceptions.PolarsError:
+        content = folder.read(path)
+        parquet.checked(path, content)
+    except (BrokenSeal, FileNotFoundError):
         raise damage_error(folder, [path]) from None
+    return pl.read_parquet(content)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,7 +46,10 @@ class Run:
     @classmethod
     def read(cls, folder: Folder, run_id: str) -> "Run":
         runs, *others = (_read(folder, table, run_id) for table in ("runs", *layout.TRAJECTORIES))
-        return cls(stored_settings(folder, runs["settings"][0]), runs.row(0, named=True), *others)
+        settings = stored_settings(folder, runs["settings"][0])
+        # A file from an earlier release lacks the columns that have come since.
+        row = dict.fromkeys(layout.RUN_COLUMNS) | layout.settings_row(settings)
+        return cls(settings, row | runs.row(0, named=True), *others)
 
     @staticmethod
     def read_parameters(folder: Folder, run_id: str) -> Floats:
@@ -102,7 +107,7 @@ class Run:
             )
         if not data_units and distance > 2:
             raise InputError("x is far outside the scaled range [0, 1); pass data_units=True")
-        outputs = self._model.simulator.outputs(self.final_parameters, np.ascontiguousarray(points))
+        outputs = self._model.simulator.outputs(self.final_parameters, points)
         return (scaling.y_offset + scaling.y_scale * outputs if data_units else outputs).reshape(
             shape
         )

@@ -3,51 +3,55 @@
 Remote files come through PyArrow, as they were written, so that one set of credentials serves.
 """
 
-import io
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import polars as pl
 
 from specsweep.errors import InputError
+from specsweep.store import layout
 from specsweep.store.folder import Folder
 
 Query: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
 _UNREADABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 _FILES_PER_QUERY = 200
+_POLARS_TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
+
+RUN_SCHEMA = pl.Schema(
+    {key: _POLARS_TYPES.get(kind, pl.List(pl.Float64)) for key, kind in layout.RUN_COLUMNS.items()}
+)
+
+
+def _lazily(sources: Any, paths: Sequence[str]) -> pl.LazyFrame:
+    """Columns that `runs` has gained since a file was written come as nulls."""
+    schema = RUN_SCHEMA if paths[0].startswith("runs/") else None
+    missing: Any = "insert" if schema else "raise"
+    return pl.scan_parquet(sources, glob=False, schema=schema, missing_columns=missing)
 
 
 def scan(folder: Folder, paths: Sequence[str]) -> pl.LazyFrame:
     files = [folder.path(path) for path in paths]
     if folder.is_local:
-        return pl.scan_parquet(files, glob=False)
+        return _lazily(files, paths)
     from pyarrow import dataset  # slow to import
 
     return pl.scan_pyarrow_dataset(dataset.dataset(files, filesystem=folder.filesystem))
 
 
-def _fetch(folder: Folder, paths: Sequence[str], last: int | None = None) -> list[bytes]:
+def _fetch(folder: Folder, paths: Sequence[str]) -> list[bytes]:
     """Apart from parsing, so that a fault of the storage is never taken for a damaged file."""
     try:
-        return folder.map(lambda path: folder.read(path, last), paths)
+        return folder.map(folder.read, paths)
     except OSError as error:
         raise folder.unreadable(error) from None
 
 
-def truncated(folder: Folder, paths: Sequence[str]) -> list[str]:
-    endings = _fetch(folder, paths, last=4)
-    return [path for path, ending in zip(paths, endings, strict=True) if ending != b"PAR1"]
-
-
-def _singly(content: bytes, query: Query) -> pl.DataFrame | None:
+def _singly(path: str, content: bytes, query: Query) -> pl.DataFrame | None:
     try:
-        rows = pl.read_parquet(io.BytesIO(content))
+        rows = _lazily(content, [path]).collect()
     except _UNREADABLE:
         return None
-    try:
-        return query(rows.lazy()).collect()
-    except pl.exceptions.ColumnNotFoundError:  # Parquet, but not of this table
-        return None
+    return query(rows.lazy()).collect()
 
 
 def read_sound(
@@ -59,11 +63,11 @@ def read_sound(
         some = paths[start : start + _FILES_PER_QUERY]
         fetched: Any = None if folder.is_local else _fetch(folder, some)
         try:
-            rows = pl.scan_parquet(fetched) if fetched else scan(folder, some)
+            rows = _lazily(fetched, some) if fetched else scan(folder, some)
             parts.append(query(rows).collect())
         except _UNREADABLE:
             for path, content in zip(some, fetched or _fetch(folder, some), strict=True):
-                if (part := _singly(content, query)) is None:
+                if (part := _singly(path, content, query)) is None:
                     damaged.append(path)
                 else:
                     parts.append(part)
@@ -71,5 +75,5 @@ def read_sound(
 
 
 def damage_error(folder: Folder, paths: Sequence[str]) -> InputError:
-    remedy = "is damaged or missing; delete it if it is there, and run the job again to redo it"
+    remedy = "is damaged or missing; running its job again mends it"
     return InputError(*(f"{folder.name}/{path} {remedy}" for path in paths))

@@ -8,20 +8,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from specsweep.arrays import Floats
+from specsweep.fixes import numerics_version
 from specsweep.measurements import MEASUREMENTS, Request, frequency_columns
 from specsweep.settings import Settings
-from specsweep.store import layout
-from specsweep.training.loop import Finished
-from specsweep.version import FORMAT_VERSION, NUMERICS_VERSION, __version__
+from specsweep.store import layout, parquet
+from specsweep.training.state import Finished
+from specsweep.version import FORMAT_VERSION, __version__
 
 Files: TypeAlias = dict[str, bytes]
 """Contents by path, to be written in order."""
 
 _ARROW_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.string(), bool: pa.bool_()}
-_NOISY = ("model_re", "model_im", "train_loss", "test_loss", "model", "target", "x")
 
 
 @cache
@@ -84,7 +83,7 @@ def run_row(run: Finished) -> dict[str, Any]:
     return {
         **layout.planned_row(settings),
         "format_version": FORMAT_VERSION,
-        "numerics_version": NUMERICS_VERSION,
+        "numerics_version": numerics_version(),
         "engine_used": model.engine,
         "lightning_error": run.lightning_error,
         "train_loss": float(history.train_loss[-1]),
@@ -102,36 +101,34 @@ def run_row(run: Finished) -> dict[str, Any]:
     }
 
 
-def _parquet(table: pa.Table) -> bytes:
-    sink, names = pa.BufferOutputStream(), table.column_names
-    # Floats that never repeat compress best with their bytes regrouped; the rest repeat a lot.
-    noisy = [name for name in names if name in _NOISY and len(table) > 1]
-    pq.write_table(
-        table,
-        sink,
-        compression="zstd",
-        use_dictionary=len(table) > 1 and [name for name in names if name not in noisy],
-        use_byte_stream_split=noisy,
-        write_statistics=len(table) > 1,
-        store_schema=False,
-    )
-    return bytes(sink.getvalue())
-
-
-def run_files(run: Finished) -> Files:
-    """The `runs` file comes last and holds the sizes of the others: it is what marks a run done."""
-    contents = {name: _parquet(table) for name, table in trajectory_tables(run).items()}
-    row = run_row(run) | {f"{name}_bytes": len(content) for name, content in contents.items()}
+def runs_table(row: dict[str, Any]) -> pa.Table:
     schema = pa.schema(
         (name, _ARROW_TYPES.get(kind, pa.list_(pa.float64())))
         for name, kind in layout.RUN_COLUMNS.items()
     )
-    contents["runs"] = _parquet(pa.Table.from_pylist([row], schema))
-    run_id = run.model.settings.run_id
-    return {layout.table_file(name, run_id): content for name, content in contents.items()}
+    return pa.Table.from_pylist([row], schema)
+
+
+def run_files(run: Finished) -> Files:
+    """The `runs` file comes last, since it is what marks a run done."""
+    run_id, row, files = run.model.settings.run_id, run_row(run), {}
+    for name, table in trajectory_tables(run).items():
+        path = layout.table_file(name, run_id)
+        files[path] = parquet.encode(path, table, numerics_version())
+        row[f"{name}_bytes"] = len(files[path])
+    path = layout.table_file("runs", run_id)
+    return files | {path: parquet.encode(path, runs_table(row), numerics_version())}
 
 
 def measurement_files(request: Request, run: Settings, columns: Mapping[str, Any]) -> Files:
     ids = ("design_id", "subject_id") if MEASUREMENTS[request.name] == "design" else ("run_id",)
     table = _keyed({key: getattr(run, key) for key in ids} | {"options": request.options}, columns)
-    return {layout.table_file(request.name, request.stem(run)): _parquet(table)}
+    path = layout.table_file(request.name, request.stem(run))
+    return {path: parquet.encode(path, table, numerics_version(), request.about(run))}
+
+
+def refiled(request: Request, run: Settings, content: bytes) -> Files:
+    """A measurement that holds for this run too, under this run's ids."""
+    table = parquet.decode(content)
+    names = table.column_names[table.column_names.index("options") + 1 :]
+    return measurement_files(request, run, {name: table[name] for name in names})

@@ -1,8 +1,10 @@
 """The verbs: `train` one run in this process, or `run` or `measure` into a folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -14,10 +16,12 @@ from specsweep.store import records, tables
 from specsweep.store.inventory import Inventory
 from specsweep.store.results import Results, load
 from specsweep.store.run import Run
+from specsweep.store.upgrading import upgrade_files
 from specsweep.sweep.batching import batches
 from specsweep.sweep.ledger import Ledger
 from specsweep.sweep.planning import Plan, plan
 from specsweep.sweep.progress import Progress
+from specsweep.sweep.sharing import share_measurements
 from specsweep.sweep.signals import StopRequest
 from specsweep.sweep.tasks import perform
 from specsweep.sweep.writer import Writer
@@ -94,45 +98,65 @@ def carry_out(
     if serial and (address or workers):
         raise InputError("serial runs in this process, so it takes neither workers nor an address")
     folder, tally = planned.inventory.folder, planned.tally
-    _open_for_writing(planned)
     with closing(Progress(len(planned.work), quiet=quiet)) as progress:
         for warning in planned.warnings:
             progress.say(f"warning: {warning}")
+        inventory = _open_for_writing(planned, progress.say)
         progress.say(
             f"{len(planned.job):,} runs in {folder.name}: {len(planned.work):,} to "
             + (f"do now, {tally.done:,} done before" if planned.trains else "forecast")
         )
-        if not planned.work:
-            return Results(planned.inventory)
         with (
             StopRequest(may_exit=may_exit) as stop,
             closing(Writer(folder, progress.say, lambda: bool(stop.received))) as writer,
         ):
-            ledger = Ledger(planned, progress, writer)
-            if serial:
-                _run_serially(ledger, stop)
-            else:
-                from specsweep.sweep.tuning import tune_runs  # Ray takes seconds to import
+            if planned.work:
+                ledger = Ledger(planned, progress, writer)
+                if serial:
+                    _run_serially(ledger, stop)
+                else:
+                    from specsweep.sweep.tuning import tune_runs  # Ray takes seconds to import
 
-                tune_runs(ledger, stop, workers, address or os.getenv("RAY_ADDRESS"))
-    return Results(Inventory(folder))
+                    tune_runs(ledger, stop, workers, address or os.getenv("RAY_ADDRESS"))
+    if planned.work:
+        inventory = Inventory(folder, inventory)
+    after = replace(planned, inventory=inventory)
+    if writer.patiently(partial(share_measurements, after)):
+        inventory = Inventory(folder, inventory)
+    return Results(inventory)
 
 
-def _open_for_writing(planned: Plan) -> None:
-    """Record the job, and find out before any work whether results can be written."""
-    folder = planned.inventory.folder
+def _open_for_writing(planned: Plan, say: Callable[[str], None]) -> Inventory:
+    """Record the job, mend what needs no work, and find out whether results can be written.
+
+    Returns the folder as it then is.
+    """
+    inventory, folder = planned.inventory, planned.inventory.folder
     try:
         for attachment in {each for run in planned.job.designs for each in run.attachments}:
             records.write_attachment(folder, attachment)
-        if planned.trains and planned.record.path not in planned.inventory.jobs:
+        for path in inventory.damaged:
+            if path.startswith(("jobs/", "failures/")):
+                say(f"warning: removing {path}, which is damaged and holds no results")
+                folder.remove(path)
+        if planned.trains and planned.record.path not in inventory.jobs:
             records.write_record(folder, planned.record)
-            planned.inventory.jobs[planned.record.path] = planned.record
+            inventory.jobs[planned.record.path] = planned.record
         elif planned.work:
             folder.probe()
         if planned.work:
             folder.sweep_up()
+        if inventory.damaged:
+            inventory = Inventory(folder, inventory)
+        # New files in `runs` must have the columns of the old, or other programs cannot read it.
+        adds_runs = any(work.train for work in planned.work)
+        if inventory.survey.in_older_layout and (adds_runs or inventory.survey.is_mixed):
+            say(f"Upgrading the files that an earlier release wrote in {folder.name}")
+            upgrade_files(inventory)
+            inventory = Inventory(folder, inventory)
     except OSError as error:
         raise folder.unwritable(error) from None
+    return inventory
 
 
 def _run_serially(ledger: Ledger, stop: StopRequest) -> None:

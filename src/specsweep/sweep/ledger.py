@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from specsweep.measurements import MEASUREMENTS
 from specsweep.settings import Settings
 from specsweep.store import layout, records
 from specsweep.store.run import Run
@@ -26,7 +25,7 @@ class Ledger:
         self._inventory, self._folder = plan.inventory, plan.inventory.folder
         self._checkpointed = set(plan.inventory.checkpointed)
         self._failed_before = set(plan.inventory.failures)
-        self._damaged = {layout.run_id_of(path) for path in plan.inventory.damaged}
+        self._spoilt = {*plan.inventory.outdated, *map(layout.stem_of, plan.inventory.damaged)}
         self._handed_out: set[str] = set()
         self._failed: set[str] = set()
         self._blame: defaultdict[str, float] = defaultdict(float)
@@ -41,12 +40,12 @@ class Ledger:
         work = self.open[run_id]
         settings, requests = work.settings, work.requests
         if not work.train:
-            needed = any(MEASUREMENTS[request.name] == "trained run" for request in requests)
+            needed = any(request.needs_training for request in requests)
             parameters = Run.read_parameters(self._folder, run_id) if needed else np.empty(0)
             return Task(settings, requests, parameters=parameters)
         starts = []
         if run_id in self._checkpointed:
-            starts.append(records.read_checkpoint(self._folder, run_id))
+            starts.append(records.read_checkpoint(self._folder, settings))
         if shorter := self._inventory.longest_shorter(layout.lineage_id(settings), settings.epochs):
             starts.append(Run.read(self._folder, shorter).checkpoint())
         start = max(filter(None, starts), key=lambda start: start.state.epoch, default=None)
@@ -77,16 +76,9 @@ class Ledger:
     def _store(self, produced: Produced, settings: Settings) -> None:
         """Safe to repeat, since the writer does after a fault."""
         run_id, request, files = produced
-        outdated = self._inventory.is_outdated(run_id)
-        if outdated and request is None:
-            self._remove_measurements(run_id)
-        # Another driver may have got there first, and finished files never change.
         stem = request.stem(settings) if request else run_id
-        if (
-            outdated
-            or layout.run_id_of(stem) in self._damaged
-            or not self._folder.exists(list(files)[-1])
-        ):
+        # Another driver may have got there first, and finished files never change.
+        if stem in self._spoilt or not self._folder.exists(list(files)[-1]):
             for path, content in files.items():
                 self._folder.write(path, content)
         if stem in self._failed_before:
@@ -94,17 +86,17 @@ class Ledger:
         if request is None and run_id in self._checkpointed:
             self._folder.remove(records.checkpoint_path(run_id))
 
-    def _remove_measurements(self, run_id: str) -> None:
-        for table, stems in self._inventory.measured.items():
-            for stem in (stem for stem in stems if stem.startswith(run_id)):
-                self._folder.remove(layout.table_file(table, stem))
-
     def lose(self, run_id: str, reason: str, blame: float) -> None:
         """Its worker died. A run that keeps losing workers without getting further has failed."""
         self._blame[run_id] += blame
         if self._blame[run_id] >= _MOST_BLAME:
-            work = self.open[run_id]
+            work, self._blame[run_id] = self.open[run_id], 0
             for request in (None,) if work.train else work.requests:
                 message = f"its worker died again and again: {reason}"
                 self.enter(records.Failure.of(work.settings, request, message))
-            self.enter(Ended(run_id))
+            # Other runs may rely on this one for a measurement that needs no training.
+            untrained = tuple(request for request in work.requests if not request.needs_training)
+            if work.train and untrained:
+                self.open[run_id] = Work(work.settings, False, untrained)
+            else:
+                self.enter(Ended(run_id))

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -50,6 +51,11 @@ class Plan:
     retry_failed: bool = False
     trains: bool = True
 
+    def __post_init__(self) -> None:
+        for run in self.job.runs:
+            if run.run_id not in self.inventory.finished:
+                self.inventory.review(run)
+
     @cached_property
     def record(self) -> JobRecord:
         job, run_ids = self.job, [run.run_id for run in self.job.runs]
@@ -64,19 +70,28 @@ class Plan:
     def tally(self) -> Tally:
         return self.inventory.tally([self.record])
 
+    def lacking(self, run: Settings) -> list[Request]:
+        """The job's measurements that this run lacks, and any others of it that are spoilt."""
+        requests = self.inventory.missing(run, self.job.requests) + self.inventory.spoilt(run)
+        if not (self.trains or self.inventory.is_current(run.run_id)):
+            requests = [request for request in requests if not request.needs_training]
+        return list(dict.fromkeys(requests))
+
     @cached_property
     def work(self) -> list[Work]:
-        inventory, work = self.inventory, []
-        taken = set() if self.retry_failed else set(inventory.failures)
+        failed = set() if self.retry_failed else set(self.inventory.failures)
+        work, taken = [], set(self.inventory.measured_about)
         for run in self.job.runs:
-            if self.trains and run.run_id in taken:
-                continue
-            missing = inventory.missing(run, self.job.requests)
-            requests = tuple(each for each in missing if each.stem(run) not in taken)
-            taken.update(each.stem(run) for each in requests)  # one seed measures its design
-            train = self.trains and not inventory.is_current(run.run_id)
+            has_failed, requests = run.run_id in failed, []
+            for request in self.lacking(run):
+                if request.stem(run) in failed or (has_failed and request.needs_training):
+                    continue
+                if (about := request.about(run)) not in taken:  # the others get a copy
+                    taken.add(about)
+                    requests.append(request)
+            train = self.trains and not (has_failed or self.inventory.is_current(run.run_id))
             if train or requests:
-                work.append(Work(run, train, requests))
+                work.append(Work(run, train, tuple(requests)))
         return work
 
     def seconds(self, workers: int) -> float:
@@ -100,11 +115,14 @@ class Plan:
         given = (key for key, value in self.job.fixed.items() if value is not None)
         if idle := [key for key in given if all(run.record[key] is None for run in self.job.runs)]:
             found.append(f"these settings have no effect on any run: {', '.join(idle)}")
-        if outdated := sum(map(self.inventory.is_outdated, ours)):
-            found.append(
-                f"{outdated:,} runs predate a fix that changes numbers, and will be redone"
-            )
         owners = ours.union(self.record.subject_ids)
+        outdated = self.inventory.outdated.items()
+        reasons = Counter(reason for stem, reason in outdated if layout.run_id_of(stem) in owners)
+        for reason, count in reasons.items():
+            found.append(
+                f"{count:,} runs or measurements predate a fix and will be redone: {reason}"
+            )
+        owners.update(each.digest for run in self.job.designs for each in run.attachments)
         damaged = (path for path in self.inventory.damaged if layout.run_id_of(path) in owners)
         return found + [f"{path} is damaged or missing, and will be redone" for path in damaged]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from specsweep.arrays import Floats
 from specsweep.errors import RunError
-from specsweep.measurements import MEASUREMENTS, Request
+from specsweep.measurements import Request
 from specsweep.settings import Settings
 from specsweep.store import records, tables
 from specsweep.training.loop import Training, advance, cohorts, one_thread
@@ -72,18 +72,22 @@ def _failure(settings: Settings, request: Request | None, error: Exception) -> r
     return records.Failure.of(settings, request, reason, "".join(traceback.format_exception(error)))
 
 
-def _measure(task: Task, parameters: Floats) -> Iterator[Event]:
+def _measure(task: Task, parameters: Floats | None) -> Iterator[Event]:
+    """`parameters` is None if training failed, which leaves what needs no training to be done."""
     settings, model = task.settings, cache(lambda: Model.exact(task.settings))
     for request in task.requests:
+        if request.needs_training and parameters is None:
+            continue
         try:
             if request.cost(settings).seconds > _LONG_SECONDS:
                 yield Measuring(settings.run_id, request.name)
-            trained = [parameters] * (MEASUREMENTS[request.name] == "trained run")
+            trained = [parameters] if request.needs_training else []
             columns = request.module.measure(model(), *trained, **json.loads(request.options))
             files = tables.measurement_files(request, settings, columns)
             yield Produced(settings.run_id, request, files)
         except Exception as error:
             yield _failure(settings, request, error)
+    yield Ended(settings.run_id)
 
 
 def _progress(cohort: list[Training]) -> Iterator[Event]:
@@ -108,10 +112,10 @@ def _conclude(task: Task, training: Training, error: Exception | None) -> Iterat
         files = tables.run_files(run._replace(end=end))
     except Exception as cause:
         yield _failure(task.settings, None, cause)
+        yield from _measure(task, None)
     else:
         yield Produced(task.settings.run_id, None, files)
         yield from _measure(task, training.state.parameters)
-    yield Ended(task.settings.run_id)
 
 
 def _train(tasks: list[Task], auto: str) -> Iterator[Event]:
@@ -122,7 +126,8 @@ def _train(tasks: list[Task], auto: str) -> Iterator[Event]:
             training = Training(Model(task.settings, auto), task.start)
             training.model.prepare()
         except Exception as error:
-            yield from (_failure(task.settings, None, error), Ended(task.settings.run_id))
+            yield _failure(task.settings, None, error)
+            yield from _measure(task, None)
         else:
             training.seconds += time.perf_counter() - started
             begun[training] = task
@@ -150,7 +155,6 @@ def perform(tasks: Iterable[Task], auto: str = "numba") -> Iterator[Event]:
         for task in tasks:
             if task.parameters is not None:
                 yield from _measure(task, task.parameters)
-                yield Ended(task.settings.run_id)
             elif task.settings.engine.replace("auto", auto) == "jax":
                 together.append(task)
             else:

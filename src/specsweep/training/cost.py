@@ -15,6 +15,7 @@ from specsweep.settings import Settings
 from specsweep.training.quadrature import rule_size
 
 _SAMPLED_LAYERS = 30
+_FEW_QUBITS = 10
 # Asking the engine for its register width would import Numba, which takes longer than a plan.
 _EXTENSIONS = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
 _LANES = 8 if {"AVX512F", "X86_V4"} & set(_EXTENSIONS) else 4
@@ -33,35 +34,61 @@ class Size(NamedTuple):
     reach: float  # the highest frequency
 
 
-@lru_cache(maxsize=4096)
-def _size(blueprint: Blueprint) -> Size:
-    layers = blueprint.n_layers if blueprint.circuit else min(blueprint.n_layers, _SAMPLED_LAYERS)
-    circuit = build_circuit(blueprint._replace(n_layers=layers))
-    program, growth = lower(circuit.light_cone), (blueprint.n_layers + 1) / (layers + 1)
+def _exact_size(blueprint: Blueprint) -> Size:
+    circuit = build_circuit(blueprint)
+    program = lower(circuit.light_cone)
     return Size(
         qubits=circuit.n_qubits,
-        gates=growth * len(circuit.gates),
-        parameters=growth * circuit.n_parameters,
+        gates=len(circuit.gates),
+        parameters=circuit.n_parameters,
         felt_qubits=program.n_qubits,
-        rotations=growth * sum(len(stage.rotations) for stage in program.stages),
-        mixes=growth * len(program.stages),
-        encodings=growth * sum(reads_input(gate.angle) for gate in circuit.rotations),
-        reach=growth * highest_frequency(circuit),
+        rotations=sum(len(stage.rotations) for stage in program.stages),
+        mixes=len(program.stages),
+        encodings=sum(reads_input(gate.angle) for gate in circuit.rotations),
+        reach=highest_frequency(circuit),
     )
 
 
+@lru_cache(maxsize=4096)
+def _size(blueprint: Blueprint) -> Size:
+    """A deep circuit of equal layers grows linearly, once its light cone has stopped widening."""
+    has_rows = not isinstance(blueprint.encoding, str) and isinstance(blueprint.encoding[0], tuple)
+    if blueprint.circuit or has_rows or blueprint.layer_scales != "constant":
+        return _exact_size(blueprint)
+    depth = _SAMPLED_LAYERS
+    while 3 * depth < blueprint.n_layers:
+        near = _exact_size(blueprint._replace(n_layers=depth))
+        # The slowest layout, the cascade, takes in a qubit in fewer than n layers.
+        if near.felt_qubits == near.qubits or depth >= near.qubits**2:
+            far = _exact_size(blueprint._replace(n_layers=2 * depth))
+            steps = blueprint.n_layers / depth - 1
+            return Size._make(
+                a if a == b else a + steps * (b - a) for a, b in zip(near, far, strict=True)
+            )
+        depth *= 2
+    return _exact_size(blueprint)
+
+
 def size(settings: Settings) -> Size:
-    return _size(settings.blueprint._replace(layout_seed=0))
+    blueprint = settings.blueprint
+    if blueprint.n_qubits <= _FEW_QUBITS:  # so cheap that one random layout speaks for the others
+        blueprint = blueprint._replace(layout_seed=0)
+    return _size(blueprint)
 
 
 def record_count(settings: Settings) -> int:
     return -(-settings.epochs // settings.eval_every) + 1
 
 
+def _rule_nodes(s: Settings) -> int | None:
+    if s.n_features > 1 or s.engine == "lightning":
+        return None
+    return rule_size(size(s).reach, s.n_train, s.precision)
+
+
 def nodes(s: Settings) -> int:
-    """How many points an epoch evaluates."""
-    reducible = s.n_features == 1 and s.n_batches == 1 and s.engine != "lightning"
-    return (reducible and rule_size(size(s).reach, s.n_train, s.precision)) or s.n_train
+    """How many points a loss over the whole data set evaluates."""
+    return _rule_nodes(s) or s.n_train
 
 
 def host_bytes(s: Settings) -> int:
@@ -80,7 +107,11 @@ def _memory_parts(s: Settings) -> dict[tuple[str, ...], float]:
         kernel = (320 * nodes(s) + 1024 * circuit.mixes) * (1 << circuit.felt_qubits)
     states = kernel + (200 << circuit.qubits) + 3000 * circuit.gates
     tracked = len(s.track_frequencies)
-    points = min(8000 * s.n_train, 10**9) + 64 * s.n_train * tracked * bool(s.dataset)
+    # A stretch of records is a few million outputs, and a rule's basis has a row for each node.
+    outputs = 64 * min(record_count(s) * nodes(s), 2**20)
+    points = outputs + s.n_train * (600 + 64 * (_rule_nodes(s) or 0))
+    if s.dataset:
+        points += 64 * s.n_train * tracked
     return {
         ("circuit",) if s.circuit else ("n_qubits", "n_layers"): states,
         ("epochs", "eval_every", "track_frequencies"): 200 * record_count(s) * (tracked + 1),
@@ -123,7 +154,7 @@ def gradient_seconds(s: Settings, points: int, lanes: int = _LANES) -> float:
     out_of_cache = 1 + 0.2 * max(0, circuit.felt_qubits - 10)
     passes = amplitudes * (1.3e-9 * circuit.rotations + 4e-9 * (circuit.mixes + 1)) * out_of_cache
     prepare = 8e-9 * amplitudes * circuit.mixes * out_of_cache + 1e-8 * circuit.gates
-    return 3e-6 + prepare + -(-points // lanes) * (passes + 3e-8 * circuit.mixes)
+    return 4e-6 + prepare + 4e-9 * points + -(-points // lanes) * (passes + 3e-8 * circuit.mixes)
 
 
 def output_seconds(s: Settings) -> float:
@@ -141,14 +172,22 @@ def _lightning_seconds(s: Settings, points: int) -> float:
     )
 
 
-def training_seconds(s: Settings) -> float:
-    """With the check on lightning.qubit, and writing the tables."""
+def _pass_seconds(s: Settings, points: int) -> float:
+    """One gradient on the run's engine."""
     if s.engine == "lightning":
-        epoch, start = _lightning_seconds(s, s.n_train), 0.0
-    elif s.engine == "jax":
-        epoch, start = 10 * gradient_seconds(s, nodes(s)), 2.0
-    else:
-        lanes, start = _LANES * (1 if s.precision == "float64" else 2), 0.0
-        epoch = s.n_batches * gradient_seconds(s, -(-nodes(s) // s.n_batches), lanes)
-    recording = record_count(s) * (epoch / 3 + 3e-7 * len(s.track_frequencies))
-    return start + 0.008 + 3 * _lightning_seconds(s, 1) + (s.epochs + 1) * epoch + recording
+        return _lightning_seconds(s, points)
+    if s.engine == "jax":
+        return 2e-4 * (s.n_batches > 1) + 10 * gradient_seconds(s, points)
+    return gradient_seconds(s, points, _LANES if s.precision == "float64" else 2 * _LANES)
+
+
+def training_seconds(s: Settings) -> float:
+    """With the checks on all points and on lightning.qubit, and writing the tables."""
+    whole = _pass_seconds(s, nodes(s))
+    epoch = whole if s.n_batches == 1 else s.n_batches * _pass_seconds(s, s.batch_size or 1)
+    record = whole / 3 + 3e-7 * len(s.track_frequencies)
+    start = 0.008 + 4e-5 * size(s).gates + 4e-10 * s.n_train * (_rule_nodes(s) or 0) ** 2
+    if s.engine == "jax":
+        start += 2  # compiling
+    checks = _pass_seconds(s, s.n_train) * 2 / 3 + 3 * _lightning_seconds(s, 1)
+    return start + (s.epochs + 1) * epoch + record_count(s) * record + checks

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from specsweep.arrays import Floats
+from specsweep.training import optimisers
 from specsweep.training.model import Model
 from specsweep.training.optimisers import OPTIMISERS
 from specsweep.training.state import State
@@ -43,7 +44,7 @@ class Stepwise:
     def advance(self, states: Sequence[State], stop: int, watched: Sequence[int]) -> list[Stretch]:
         model, update, n_batches = self._model, self._update, self._settings.n_batches
         simulator, nodes, wanted = model.simulator, model.train_rule.nodes, set(watched)
-        options = self._settings.learning_rate, self._settings.momentum
+        options = optimisers.options(self._settings)
         ((start, parameters, first, second),) = states
         train, test = [], []
         for epoch in range(start, stop + 1):
@@ -80,7 +81,7 @@ class Batched:
         settings, rule = model.settings, model.train_rule
         plain: Any = model.plain_simulator
         watched = np.concatenate([rule.nodes, model.test_nodes])
-        options = settings.learning_rate, settings.momentum
+        options = optimisers.options(settings)
         method = Method(plain.form, OPTIMISERS[settings.optimizer], settings.trainable_output)
         return method, Problem(plain.tables, rule.nodes, *rule.loss_derivative(), watched, options)
 

@@ -4,16 +4,16 @@ import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from specsweep.arrays import Floats
 from specsweep.errors import RunError
 from specsweep.training.descent import Batched, Descent, Stepwise, Stretch, can_batch
 from specsweep.training.model import Model
-from specsweep.training.state import Checkpoint, History, State
+from specsweep.training.state import Checkpoint, Finished, History, State
+from specsweep.training.verification import check_shortcuts
 
 _STRETCH_SECONDS = 0.2
 _STRETCH_OUTPUTS = 2**20
@@ -27,14 +27,6 @@ def _thread_pools() -> Any:
 def one_thread() -> Any:
     """A context in which sums are taken in one order, whichever process does the work."""
     return _thread_pools().limit(limits=1)
-
-
-class Finished(NamedTuple):
-    model: Model
-    end: Checkpoint
-    train_outputs: Floats
-    test_outputs: Floats
-    lightning_error: float | None = None
 
 
 class Training:
@@ -82,7 +74,9 @@ class Training:
         train, test = (
             simulator.outputs(parameters, sample.x) for sample in (data.train, data.test)
         )
-        return Finished(self.model, self.checkpoint(), train, test)
+        finished = Finished(self.model, self.checkpoint(), train, test)
+        check_shortcuts(finished)
+        return finished
 
 
 def advance(cohort: Sequence[Training]) -> Iterator[None]:

@@ -41,8 +41,11 @@ def nodes_needed(half_width: float, tolerance: float) -> float:
 
 
 @lru_cache(maxsize=4)
-def _gauss_rule(points: bytes, count: int) -> tuple[Floats, Floats, Floats]:
-    """Nodes, root weights, and the orthonormal basis that carries node values to the points."""
+def _gauss_rule(points: bytes, count: int) -> tuple[Floats, Floats, Floats] | None:
+    """Nodes, root weights, and the orthonormal basis that carries node values to the points.
+
+    None if rounding leaves fewer distinct points than nodes, as when x spans many decades.
+    """
     x = np.frombuffer(points)
     middle = (x.min() + x.max()) / 2
     centred = x - middle
@@ -52,7 +55,9 @@ def _gauss_rule(points: bytes, count: int) -> tuple[Floats, Floats, Floats]:
         vector = centred * lanczos[k - 1]
         for _ in range(2):  # one pass leaves too much of the earlier vectors
             vector -= (lanczos[:k] @ vector) @ lanczos[:k]
-        lanczos[k] = vector / np.linalg.norm(vector)
+        lanczos[k] = vector / (np.linalg.norm(vector) or 1)
+    if np.abs(lanczos @ lanczos.T - np.eye(count)).max() > 1e-12:
+        return None
     nodes, vectors = np.linalg.eigh((lanczos * centred) @ lanczos.T)
     return nodes + middle, vectors[0], vectors.T @ lanczos
 
@@ -85,9 +90,10 @@ class Quadrature:
     @classmethod
     def of(cls, sample: Sample, count: int | None) -> "Quadrature":
         root = len(sample.y) ** -0.5
-        if count is None:
+        rule = _gauss_rule(sample.x.tobytes(), count) if count else None
+        if rule is None:
             return cls(sample.x, np.full(len(sample.y), root), sample.y * root)
-        nodes, weights, basis = _gauss_rule(sample.x.tobytes(), count)
+        nodes, weights, basis = rule
         targets = basis @ sample.y * root
         remainder = float(np.sum((sample.y * root - targets @ basis) ** 2))
         return cls(nodes.reshape(-1, 1), weights, targets, remainder, basis)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from specsweep.arrays import Complexes, Floats, Integers
+from specsweep.training.model import Model
 
 
 class State(NamedTuple):
@@ -37,3 +38,11 @@ class Checkpoint(NamedTuple):
     state: State
     history: History
     seconds: float
+
+
+class Finished(NamedTuple):
+    model: Model
+    end: Checkpoint
+    train_outputs: Floats
+    test_outputs: Floats
+    lightning_error: float | None = None

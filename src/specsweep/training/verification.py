@@ -1,6 +1,7 @@
-"""Check a finished run against lightning.qubit, one point at a time on the circuit as written."""
+"""Check a finished run: its records against all its points, and its engine on lightning.qubit."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from specsweep.arrays import Floats
 from specsweep.circuits.angles import AngleTable
 from specsweep.circuits.gates import Circuit
 from specsweep.errors import RunError
-from specsweep.training.loop import Finished
 from specsweep.training.model import with_output
+from specsweep.training.state import Finished
 
 
 @lru_cache(maxsize=2)
@@ -31,8 +32,41 @@ def rounding_bound(circuit: Circuit, parameters: Floats, x: Floats, precision: s
     return float(relative * steepest * circuit.output_bound)
 
 
+def _rounding(run: Finished) -> float:
+    model = run.model
+    inner, rest = np.split(run.end.state.parameters, [model.circuit.n_parameters])
+    bound = rounding_bound(model.circuit, inner, model.data.train.x, model.settings.precision)
+    return bound * float(np.abs(rest).max(initial=1))
+
+
+def check_shortcuts(run: Finished) -> None:
+    """Raise unless the last record, which may come from few nodes, is what all points give."""
+    data, history, rounding = run.model.data, run.end.history, _rounding(run)
+    for name, recorded, outputs, labels in (
+        ("train loss", history.train_loss[-1], run.train_outputs, data.train.y),
+        ("test loss", history.test_loss[-1], run.test_outputs, data.test.y),
+    ):
+        if len(labels):
+            direct = np.sqrt(np.mean((outputs - labels) ** 2))
+            _compare(f"root of the {name}", np.sqrt(recorded), direct, rounding * max(1, direct))
+    # A fit to irregular points may amplify rounding tenfold.
+    _compare("spectrum", history.spectra[-1], data.spectrum(run.train_outputs), 10 * rounding)
+
+
+def _compare(name: str, recorded: Any, direct: Any, bound: float) -> None:
+    error = float(np.max(np.abs(recorded - direct)))
+    if not error <= bound:
+        raise RunError(
+            f"the recorded {name} differs from that over all points by {error:.2g}, "
+            f"where rounding explains {bound:.2g}"
+        )
+
+
 def verified(run: Finished) -> Finished:
-    """The run with its `lightning_error`. Raises if that is more than rounding explains."""
+    """The run with its `lightning_error`. Raises if that is more than rounding explains.
+
+    The reference takes one point at a time, on the circuit as written.
+    """
     model, parameters = run.model, run.end.state.parameters
     reference, x = with_output(_reference(model.circuit), model.settings), model.data.train.x
     picked = [len(x) // 7, len(x) * 3 // 5, len(x) - 1]
@@ -44,9 +78,7 @@ def verified(run: Finished) -> Finished:
         gradient - model.simulator.gradient(*at_last)[1],
     )
     error = float(np.abs(np.concatenate(differences)).max())
-    inner, rest = np.split(parameters, [model.circuit.n_parameters])
-    bound = rounding_bound(model.circuit, inner, x, model.settings.precision)
-    bound *= np.abs(rest).max(initial=1)
+    bound = _rounding(run)
     if not error <= bound:
         raise RunError(
             f"the {model.engine} engine differs from lightning.qubit by {error:.2g}, "

@@ -7,14 +7,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from specsweep.circuits.reuploading import Blueprint, build_circuit
+from specsweep.circuits.reuploading import Blueprint, build_circuit, gates_of
 from specsweep.circuits.spectrum import can_express, highest_frequency, is_beyond, share_above
+from specsweep.criteria import HOLD
 from specsweep.data.datasets import Y_BOUND
 from specsweep.settings import Settings
 from specsweep.settings.readers import Frequency
 from specsweep.settings.rules import components
 from specsweep.training.data import Data
-from specsweep.values import as_label, as_text
+from specsweep.values import as_label, as_text, digest
 
 _ALIASED_SHARE = 0.05
 _MOST_WARNINGS = 12
@@ -70,23 +71,61 @@ def _about(run: Settings) -> Iterator[str]:
         )
 
 
+def _about_records(run: Settings) -> Iterator[str]:
+    if 0 < run.epochs <= HOLD:
+        yield (
+            f"a frequency must stay learnt for {HOLD} epochs to count as converged, which runs "
+            "this short cannot show; raise epochs, or give tables a lower --hold"
+        )
+    elif run.epochs and run.eval_every > max(HOLD, run.epochs / 20):
+        yield (
+            "the records are so far apart that convergence times will be known only roughly; "
+            "lower eval_every"
+        )
+
+
 def _setting_apart(concerned: list[Settings], runs: Sequence[Settings]) -> str:
     """The settings that these runs share and other runs do not."""
     first = concerned[0].record
     shared = (key for key in first if all(run.record[key] == first[key] for run in concerned))
     apart = [key for key in shared if any(run.record[key] != first[key] for run in runs)]
-    return ", ".join(f"{key}={as_label(first[key])}" for key in apart if first[key] is not None)
+    return _named(concerned[0], apart)
+
+
+@lru_cache(maxsize=4096)
+def _function_hash(blueprint: Blueprint) -> int:
+    circuit, scales = gates_of(blueprint)
+    return hash(repr((circuit.light_cone, scales)))
+
+
+def _twins(designs: Sequence[Settings]) -> Iterator[str]:
+    """Designs that differ only in name, or in gates that the observable cannot feel."""
+    groups = defaultdict(list)
+    for design in designs:
+        others = digest(design.identity(*Blueprint._fields))
+        groups[others, _function_hash(design.blueprint)].append(design)
+    for first, second, *_ in (group for group in groups.values() if len(group) > 1):
+        keys = [key for key in Blueprint._fields[:-1] if key in first.record]
+        keys = [key for key in keys if first.record[key] != second.record[key]]
+        one, other = (_named(design, keys) for design in (first, second))
+        yield f"{one} and {other} give the same function, so such designs will tie in training"
+
+
+def _named(run: Settings, keys: list[str]) -> str:
+    return ", ".join(f"{k}={as_label(run.record[k])}" for k in keys if run.record[k] is not None)
 
 
 def warnings_for(runs: Sequence[Settings]) -> list[str]:
     """Each warning once, with the runs that it concerns."""
     found: defaultdict[str, list[Settings]] = defaultdict(list)
     for run in runs:
-        for text in _about(run):
+        for text in (*_about(run), *_about_records(run)):
             found[text].append(run)
     warnings = []
     for text, concerned in list(found.items())[:_MOST_WARNINGS]:
         which = f" ({apart})" if (apart := _setting_apart(concerned, runs)) else ""
         warnings.append(f"in {len(concerned):,} of {len(runs):,} runs{which}, {text}")
-    left_out = len(found) - len(warnings)
-    return warnings + [f"and {left_out:,} more like these"] * bool(left_out)
+    if left_out := len(found) - len(warnings):
+        warnings.append(f"and {left_out:,} more like these")
+    designs = list({run.design_id: run for run in runs}.values())
+    return warnings + list(dict.fromkeys(_twins(designs)))[:_MOST_WARNINGS]

@@ -32,7 +32,8 @@ class Simulator:
 
     def _call(self, parameters: Floats, *by_point: Floats) -> Any:
         with jax.enable_x64():
-            x, *weights = map(_padded, by_point)
+            parameters = np.asarray(parameters, np.float64)
+            x, *weights = (_padded(np.asarray(rows, np.float64)) for rows in by_point)
             points = prepared(self.form, self.tables, x)
             return _evaluate(self.form, self.tables, parameters, points, *weights)
 

@@ -13,6 +13,8 @@ from llvmlite import ir
 from numba import extending, njit, types
 from numba.core.registry import cpu_target
 
+from specsweep.engines.numba.caching import compiled
+
 # These features are part of Numba's cache key, so cached code always matches the width.
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32
@@ -27,7 +29,7 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
 
 def kernel(function: Function) -> Function:
     """Compile an entry point, cached on disk."""
-    return cast(Function, njit(function, cache=True, **_OPTIONS))
+    return cast(Function, compiled(function, **_OPTIONS))
 
 
 def routine(function: Function) -> Function:
