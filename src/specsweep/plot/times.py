@@ -34,8 +34,9 @@ def convergence(
     def y(field: str) -> alt.Y:
         return alt.Y(f"{field}:Q", title="epochs to converge", scale=scale, axis=axis)
 
+    order = rows["frequency"].unique().sort().to_list()  # no layer has all of them
     base = alt.Chart().encode(
-        alt.X("frequency:O", sort=None, title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
+        alt.X("frequency:O", sort=order, title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
         tooltip=["frequency:O", "median:N", "interval:N", "reached:Q", "runs:Q", "caveat:N"],
     )
     unseen = (
