@@ -11,27 +11,13 @@ from typing import TypeVar
 
 from pyarrow import fs
 
-from specsweep.errors import InputError
+from specsweep.errors import InputError, SweepError
+from specsweep.store import s3
 
 T = TypeVar("T")
 _PARTIAL = ".partial"
 _STALE_SECONDS = 3600
 _PARALLEL_REQUESTS = 32
-
-
-def _s3(uri: str) -> tuple[fs.FileSystem, str]:
-    scheme, _, path = uri.partition("://")
-    if scheme.lower() != "s3" or not path.strip("/"):
-        raise InputError(f"{uri}: results go to a folder or to s3://BUCKET/PREFIX")
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    try:
-        region = region or (None if endpoint else fs.resolve_s3_region(path.split("/")[0]))
-    except OSError as error:
-        raise InputError(f"{uri}: cannot find the bucket; set AWS_REGION ({error})") from None
-    # A delayed open sends a small file as one request.
-    system = fs.S3FileSystem(region=region, endpoint_override=endpoint, allow_delayed_open=True)
-    return system, path.strip("/")
 
 
 class Folder:
@@ -42,7 +28,10 @@ class Folder:
             root = Path(location).expanduser().absolute().as_posix()
             self.filesystem, self.root = fs.LocalFileSystem(), root
         else:
-            self.filesystem, self.root = _s3(self.name)
+            try:
+                self.filesystem, self.root = s3.connect(self.name)
+            except OSError as error:
+                raise self.unreadable(error) from None
 
     def path(self, relative: str) -> str:
         return f"{self.root}/{relative}"
@@ -54,13 +43,19 @@ class Folder:
         with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
             return list(pool.map(function, paths))
 
-    def unreadable(self, error: Exception) -> InputError:
-        return InputError(f"{self.name}: cannot be read as a folder: {error}")
+    def _explained(self, error: Exception, otherwise: str) -> InputError | SweepError:
+        if s3.is_outage(error):
+            return SweepError(
+                f"{self.name}: S3 is not answering properly, even after {s3.RETRIES} retries "
+                f"({error}). What is stored there is safe; try the same command later."
+            )
+        return InputError(f"{self.name}: {s3.denial(error) or otherwise}")
 
-    def unwritable(self, error: Exception) -> InputError:
-        return InputError(
-            f"{self.name}: cannot write results there ({error}); choose another --out"
-        )
+    def unreadable(self, error: Exception) -> InputError | SweepError:
+        return self._explained(error, f"cannot be read as a folder: {error}")
+
+    def unwritable(self, error: Exception) -> InputError | SweepError:
+        return self._explained(error, f"cannot write results there ({error}); choose another --out")
 
     def _entries(self, directory: str) -> list[fs.FileInfo]:
         selector = fs.FileSelector(self.path(directory), allow_not_found=True)
@@ -115,9 +110,10 @@ class Folder:
             self.filesystem.delete_file(self.path(relative))
 
     def probe(self) -> None:
-        """Raise OSError if nothing can be written."""
+        """Raise OSError unless a file can be written, read and deleted, as a sweep needs."""
         relative = f"{_PARTIAL}/{uuid.uuid4().hex}"
         self.write(relative, b"probe")
+        self.read(relative)
         self.remove(relative)
 
     def sweep_up(self) -> None:

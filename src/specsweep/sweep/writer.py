@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from specsweep.errors import SweepError
+from specsweep.store import s3
 from specsweep.store.folder import Folder
 
 T = TypeVar("T")
@@ -34,11 +35,14 @@ class Writer:
             try:
                 return action()
             except OSError as error:
-                if time.monotonic() > deadline or self._given_up.is_set() or self._stopping():
+                denial = s3.denial(error)  # waiting grants no permission
+                out_of_time = time.monotonic() > deadline or self._stopping()
+                if denial or out_of_time or self._given_up.is_set():
                     self._given_up.set()
+                    cause = denial or f"storage failed ({error})"
                     raise SweepError(
-                        f"{self._folder.name}: storage failed ({error}). Runs written so far are "
-                        "safe, and once it is mended the same command finishes the sweep."
+                        f"{self._folder.name}: {cause}. Runs written so far are safe, and once it "
+                        "is mended the same command finishes the sweep."
                     ) from None
                 self._warn(error)
             time.sleep(pause)
