@@ -14,6 +14,8 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 import jax
+from jax._src.xla_bridge import backends_are_initialized
+from jax.extend.backend import clear_backends
 
 from specsweep.errors import InputError, Problem, suggestion
 
@@ -47,9 +49,25 @@ def problem_of(error: BaseException) -> Problem:
 
 
 @contextmanager
+def _off_the_gpu() -> Iterator[None]:
+    """One jax.numpy call would start JAX on the GPU, where it takes 75% of the memory."""
+    if backends_are_initialized():  # the caller's own choice
+        yield
+        return
+    platforms = jax.config.values["jax_platforms"]
+    jax.config.update("jax_platforms", "cpu")  # type: ignore[no-untyped-call]
+    try:
+        yield
+    finally:
+        jax.config.update("jax_platforms", platforms)  # type: ignore[no-untyped-call]
+        if backends_are_initialized():  # undone, so that this process can still train on a GPU
+            clear_backends()  # type: ignore[no-untyped-call]
+
+
+@contextmanager
 def quiet_and_precise() -> Iterator[None]:
-    """Drop what is printed, and keep JAX from rounding constants to float32."""
-    with redirect_stdout(io.StringIO()), jax.enable_x64(True):
+    """Drop what is printed, and keep JAX on the CPU and from rounding constants to float32."""
+    with redirect_stdout(io.StringIO()), jax.enable_x64(True), _off_the_gpu():
         yield
 
 
