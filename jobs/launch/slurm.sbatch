@@ -31,6 +31,8 @@ if ((megabytes > 0)); then # --mem=0 grants all of the node's memory
     ((megabytes >= reserved + 512)) || refuse "needs --mem=$((reserved + 512))M or more"
     export RAY_OVERRIDE_RESOURCES="{\"memory\": $(((megabytes - reserved) * 1024 * 1024))}"
 fi
+# Slurm sets this if it grants GPUs. Without it, Ray would count those of other jobs.
+export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-}
 unset RAY_ADDRESS # inherited from the login shell, it would lead out of the allocation
 
 # One Ray node, until a signal comes. The arguments are its scratch folder, then `ray start`'s.
@@ -38,7 +40,8 @@ ray_node() {
     local scratch=$1 address pid=
     shift
     address=$(scontrol show node "$SLURMD_NODENAME" | grep -oP 'NodeAddr=\K\S+')
-    address=$(getent ahostsv4 "$address" | awk 'NR == 1 {print $1}')
+    # Not getent, which resolves nothing on a machine whose only network is loopback.
+    address=$(python -c 'import socket, sys; print(socket.gethostbyname(sys.argv[1]))' "$address")
     # Debian and Ubuntu give a machine's own name this address, which no other node can reach.
     [[ $address != 127.0.1.1 ]] || address=$(hostname -I | awk '{print $1}')
     mkdir -p "$scratch" && chmod 700 "$scratch" || return
@@ -118,8 +121,8 @@ if [[ -z $signal ]]; then
     [[ -z $signal ]] || note "$signal"
     # A trapped signal ends `wait` early, while the driver is still saving.
     while [[ $signal != TERM ]] && kill -0 "$driver" 2>/dev/null; do wait "$driver" || true; done
-    # Slurm sends TERM to Ray's processes too, and a driver whose Ray is gone hangs. Killing it
-    # loses no finished run, and leaves time to tidy up before Slurm kills everything.
+    # Slurm sends TERM to Ray's processes too, and a driver whose Ray is gone is slow to end.
+    # Killing it loses no finished run, and leaves time to tidy up before Slurm kills everything.
     deadline=$((SECONDS + 10))
     while kill -0 "$driver" 2>/dev/null; do
         ((SECONDS < deadline)) || kill -KILL "$driver" 2>/dev/null || true
