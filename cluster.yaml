@@ -2,7 +2,7 @@
 # root of the checkout. docs/launch.md has the steps.
 cluster_name: specsweep
 auth_mode: token # `ray up` copies your ~/.ray/auth_token to the head, and the head to its workers
-max_workers: 8
+max_workers: 10 # both groups together, so that CPU workers leave room for GPU ones
 upscaling_speed: 8
 idle_timeout_minutes: 5
 
@@ -40,12 +40,11 @@ available_node_types:
 
   gpu:
     min_workers: 0
-    # Raise this only for GPU jobs: Ray also rents these for CPU runs when it gets no other node.
-    max_workers: 0
-    resources: {}
+    max_workers: 2
+    resources: {CPU: 0} # or Ray would also rent these for CPU runs; GPU runs ask for no core
     node_config:
       <<: *every_node
-      ImageId: ami-REPLACE-ME-GPU # Ubuntu 24.04 with the NVIDIA driver
+      ImageId: ami-REPLACE-ME-GPU # Ubuntu 24.04 with NVIDIA driver 580 or later
       InstanceType: g6.xlarge
       InstanceMarketOptions: {MarketType: spot}
     # A group's list replaces all other setup commands, so it repeats the first two.

@@ -42,17 +42,25 @@ def _groups(work: list[Work], seconds: float, most: int) -> Iterator[list[Work]]
     yield group
 
 
+def asks_for_jax(work: Work) -> bool:
+    return work.train and work.settings.engine == "jax"
+
+
+def suits_a_gpu(work: Work) -> bool:
+    settings = work.settings
+    if work.train and settings.engine == "auto":
+        # Mini-batches and random layouts make no large batches, so `auto` leaves them to CPUs.
+        return settings.n_batches == 1 and not has_random_layout(settings)
+    return asks_for_jax(work)
+
+
 def batches(work: Collection[Work], workers: int, gpus: int = 0) -> list[Batch]:
     """The largest runs come first. If there are GPUs, they train all that the JAX engine may."""
     kinds: defaultdict[tuple[bool, int, bool], list[Work]] = defaultdict(list)
     for each in work:
-        engine = each.settings.engine if each.train else None
-        # Mini-batches and random layouts make no large batches, so `auto` leaves them to CPUs.
-        batchable = each.settings.n_batches == 1 and not has_random_layout(each.settings)
-        gpu = gpus > 0 and (engine == "jax" or (engine == "auto" and batchable))
-        kinds[gpu, _declared(_LIBRARY_BYTES + each.memory_bytes), gpu or engine == "jax"].append(
-            each
-        )
+        gpu = gpus > 0 and suits_a_gpu(each)
+        memory = _declared(_LIBRARY_BYTES + each.memory_bytes)
+        kinds[gpu, memory, gpu or asks_for_jax(each)].append(each)
     total = sum(each.seconds for each in work)
     enough = min(_TRIAL_SECONDS, total / (workers * _TRIALS_PER_WORKER))
     made = []

@@ -1,6 +1,5 @@
 """Turn batches into trials as Tune asks for them, and queue again what a dead worker held."""
 
-import math
 import pickle
 import time
 from collections import deque
@@ -8,44 +7,40 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import ray
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
-from specsweep.errors import InputError, SweepError
+from specsweep.errors import SweepError
 from specsweep.settings import Settings
+from specsweep.store.records import Failure
 from specsweep.sweep.batching import Batch
 from specsweep.sweep.dashboard import SweepGauges
+from specsweep.sweep.deaths import Death, Inquest, unfit
+from specsweep.sweep.gpus import Gpus
 from specsweep.sweep.ledger import Ledger
 from specsweep.sweep.signals import StopRequest
-from specsweep.sweep.tasks import Measuring
+from specsweep.sweep.stalls import Stalls
+from specsweep.sweep.tasks import Heartbeat, Measuring
 from specsweep.values import as_label
 from specsweep.version import build_name
 
-_IDLE_NOTICE_SECONDS = 60
 _GPU_COUNT_SECONDS = 3
 _MOST_NAMED = 8
-
-
-def _cause_of_death(error: BaseException | None) -> tuple[str, float]:
-    """The reason for a trial's end, and how far its runs may be to blame."""
-    if isinstance(error, ray.exceptions.OutOfMemoryError):
-        return "the node ran out of memory; use fewer workers or a larger machine", 1
-    if isinstance(error, ray.exceptions.RayTaskError) or getattr(error, "actor_init_failed", False):
-        # A run's own errors come back as data, so every other trial would meet this one too.
-        raise SweepError(f"a worker cannot work; has each node specsweep {build_name()}?\n{error}")
-    if getattr(error, "preempted", False) or "node has died" in str(error):
-        return "its node was lost", 0.25
-    return "it was killed, which is often for lack of memory", 1
+# Workers run no user code, so these are faults of a node's installation.
+_IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 
 
 class Dispatcher:
-    def __init__(self, ledger: Ledger, queue: list[Batch], stop: StopRequest) -> None:
-        self._ledger, self._queue, self._stop = ledger, deque(queue), stop
+    def __init__(
+        self, ledger: Ledger, queue: list[Batch], stop: StopRequest, gpus: Gpus, stalls: Stalls
+    ) -> None:
+        self._ledger, self._queue, self._stop, self._stalls = ledger, deque(queue), stop, stalls
+        self._gpus, self._planned_gpus, self._counted_gpus = gpus, gpus.count, time.monotonic()
         self.error: Exception | None = None
-        self.lost_gpus, self._counted_gpus = False, time.monotonic()
-        self._live: dict[str, Batch] = {}
-        self._heard, self._warned = time.monotonic(), False
+        self._live: dict[str, Batch] = {}  # by trial id, until its runs are done or queued again
+        self._started: set[str] = set()
+        self._inquests: dict[str, Inquest] = {}
+        self._last_reason = ""
         self._job = job = ledger.plan.job
         cases = dict.fromkeys(key for case in job.axes.get("cases", ()) for key in case)
         self._axes = [*cases, *(key for key in job.axes if key != "cases")][:_MOST_NAMED]
@@ -54,7 +49,13 @@ class Dispatcher:
 
     @property
     def halted(self) -> bool:
-        return bool(self._stop.received or self.error or self.lost_gpus)
+        return bool(self._stop.requested or self.error or self.needs_new_batches)
+
+    @property
+    def needs_new_batches(self) -> bool:
+        now, planned = self._gpus.count, self._planned_gpus
+        # Deaths are counted first, or GPU nodes could come and go for ever.
+        return (now > planned or (now == 0 and planned > 0)) and not self._inquests
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -74,67 +75,98 @@ class Dispatcher:
         self._gauges.publish()
         with self._guarded():
             self._ledger.writer.check()
-        if time.monotonic() - self._counted_gpus > _GPU_COUNT_SECONDS:
-            self._counted_gpus = time.monotonic()
-            waiting = any(batch.gpu for batch in self._live.values())
-            self.lost_gpus = waiting and not ray.cluster_resources().get("GPU")
-        if time.monotonic() - self._heard > _IDLE_NOTICE_SECONDS and self._live:
-            self._heard = math.inf
-            memory = min(batch.memory for batch in self._live.values()) / 2**30
-            self._ledger.progress.say(
-                f"No word from a worker for a minute. Each needs a free core and {memory:.3g} GiB "
-                "on one node; `ray status` shows what the cluster has."
-            )
+            self._close_inquests()
+            self._stalls.tick(self._unmet_need())
+            if time.monotonic() - self._counted_gpus > _GPU_COUNT_SECONDS:
+                self._counted_gpus = time.monotonic()
+                on_gpu = {trial_id for trial_id, batch in self._live.items() if batch.gpu}
+                self._gpus.update(starved=bool(on_gpu) and on_gpu.isdisjoint(self._started))
+
+    def _unmet_need(self) -> str | None:
+        if self._started or not self._live:
+            return None
+        smallest = min(self._live.values(), key=lambda batch: batch.memory)
+        return f"a free {'GPU' if smallest.gpu else 'core'} and {smallest.memory / 2**30:.3g} GiB"
 
     def next_config(self, trial_id: str) -> Any:
+        if not self._queue and self._inquests:
+            self.tick()  # with no trial left, Tune calls nothing but this
+        if self.halted:
+            return Searcher.FINISHED
         if not self._queue:
             return None if self._live else Searcher.FINISHED
         with self._guarded():
             batch = self._queue.popleft()
             tasks = [(self._label(t.settings), t) for t in map(self._ledger.task, batch.run_ids)]
             self._live[trial_id] = batch
+            name = tasks[0][0]
+            if len(tasks) > 1:
+                name += f" and {len(tasks) - 1} more"
             return {
                 "job": self._job.name,
-                "name": tasks[0][0] + f" and {len(tasks) - 1} more" * (len(tasks) > 1),
+                "name": name,
                 "build": build_name(),
                 "memory": batch.memory,
-                "gpus": int(batch.gpu),
+                "gpu": batch.gpu,
                 "tasks": pickle.dumps(tasks),
             }
         return Searcher.FINISHED
 
+    def begin(self, trial: Trial) -> None:
+        self._started.add(trial.trial_id)
+
     def receive(self, result: dict[str, Any]) -> None:
-        self._heard = time.monotonic()
+        node = f"node {result['hostname']} ({result['node_ip']})"
         with self._guarded():
             if "refusal" in result:
-                raise InputError(
+                raise SweepError(
                     f"{result['refusal']}, and the driver has {build_name()}. That node has "
                     "trained nothing; install the same checkout on every node."
                 )
-            if result.get("gpu_unused") and not self._warned:
-                self._warned = True
-                self._ledger.progress.say(
-                    "warning: Ray has a GPU that JAX cannot use, so its runs share one core; "
-                    'install the "cuda" extra on that node, or set engine=numba'
-                )
+            if "gpu_problem" in result:
+                self._gpus.reject(node, result["gpu_problem"])
             for event in result.pop("events"):
+                if isinstance(event, Failure) and event.reason.startswith(_IMPORT_ERRORS):
+                    raise unfit(node, event.reason)
                 self._ledger.enter(event)
-                self._heard = math.inf if isinstance(event, Measuring) else self._heard
+                if not isinstance(event, Heartbeat | Measuring):
+                    self._stalls.progressed()
 
     def retire(self, trial: Trial) -> None:
         trial.config.pop("tasks", None)  # Tune keeps every trial until the end
         trial.evaluated_params.pop("tasks", None)
-        batch = self._live.pop(trial.trial_id, None)
-        if batch is None or self.halted:
-            return
-        with self._guarded():
-            for run_id in filter(self._ledger.open.__contains__, batch.run_ids):
-                self._ledger.lose(run_id, *_cause_of_death(trial.get_pickled_error()))
-            # Runs go again alone, so that none can take others with it; on a GPU, in halves.
-            left = tuple(filter(self._ledger.open.__contains__, batch.run_ids))
-            size = len(left) // 2 + 1 if batch.gpu and len(left) > 2 else 1
-            for start in range(0, len(left), size):
-                self._queue.appendleft(batch._replace(run_ids=left[start : start + size]))
+        if trial.status == Trial.ERROR and not self.halted:
+            with self._guarded():
+                self._inquests[trial.trial_id] = Inquest(trial)
+        else:
+            self._live.pop(trial.trial_id, None)
+            self._started.discard(trial.trial_id)
+
+    def _close_inquests(self) -> None:
+        for trial_id, inquest in list(self._inquests.items()):
+            if death := inquest.verdict():
+                del self._inquests[trial_id]
+                self._requeue(self._live.pop(trial_id), death, started=trial_id in self._started)
+                self._started.discard(trial_id)
+
+    def _requeue(self, batch: Batch, death: Death, *, started: bool) -> None:
+        if death.reason != self._last_reason:  # a lost node takes many workers
+            self._last_reason = death.reason
+            self._ledger.progress.say(f"warning: a worker died: {death.reason}")
+        left = [run_id for run_id in batch.run_ids if run_id in self._ledger.open]
+        size = len(batch.run_ids)
+        if not started and not death.node_lost:  # the worker had not seen its runs yet
+            self._stalls.failed_to_start(death.reason)
+        elif not death.may_be_the_run:
+            self._stalls.lost(left, death.reason)
+        elif len(left) == 1:
+            self._ledger.lose(left[0], death.reason, 1)
+            left = [run_id for run_id in left if run_id in self._ledger.open]
+        else:
+            # No run is blamed until it is alone. A GPU needs large batches, so it gets halves.
+            size = (len(left) + 1) // 2 if batch.gpu and len(left) > 1 else 1
+        for start in range(0, len(left), size):
+            self._queue.appendleft(batch._replace(run_ids=tuple(left[start : start + size])))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Tune pickles its searcher and callbacks for a restore that never happens."""

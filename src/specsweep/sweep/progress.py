@@ -46,8 +46,10 @@ class Progress:
 
     def ended(self, run_id: str, *, failed: bool) -> None:
         self._running.pop(run_id, None)
-        self.failed += failed
-        self.done += not failed
+        if failed:
+            self.failed += 1
+        else:
+            self.done += 1
         self._show()
 
     @property

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import site
 import socket
 import subprocess
@@ -9,18 +10,19 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import psutil
 import ray
-from ray._private import ray_constants, utils
+from ray._private import ray_constants, services, utils, worker
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 
 from specsweep.errors import InputError
 from specsweep.sweep import janitor
 from specsweep.sweep.machine import has_gpu_support
+from specsweep.sweep.signals import StopRequest
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _LONGEST_TEMP_ROOT = 24  # Ray's socket paths must stay under 104 bytes on macOS, 107 on Linux
@@ -46,8 +48,8 @@ def environment(changes: Mapping[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def _replaced(module: ModuleType, name: str, value: object) -> Iterator[None]:
-    """Ray reads its switches on import, which the caller's program may have done already."""
+def replaced(module: ModuleType, name: str, value: object) -> Iterator[None]:
+    """For what Ray has no switch for, or reads on an import that the caller may have done."""
     before = getattr(module, name)
     setattr(module, name, value)
     try:
@@ -57,23 +59,14 @@ def _replaced(module: ModuleType, name: str, value: object) -> Iterator[None]:
 
 
 @contextmanager
-def _scratch() -> Iterator[tuple[Path, Callable[[], None]]]:
-    """A temporary folder, and a function that puts our new processes on the janitor's list."""
+def _scratch() -> Iterator[Path]:
+    """A temporary folder, which the janitor deletes."""
     root = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
     short = len(root) <= _LONGEST_TEMP_ROOT or sys.platform == "win32"
     folder = tempfile.mkdtemp(prefix="ss", dir=root if short else "/tmp")
     command = [sys.executable, "-P", janitor.__file__, folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as process:
-        strangers = set(psutil.Process().children())
-
-        def enlist() -> None:
-            assert process.stdin is not None
-            for child in set(psutil.Process().children()) - strangers:
-                for member in (child, *child.children(recursive=True)):
-                    process.stdin.write(b"%d\n" % member.pid)
-            process.stdin.flush()
-
-        yield Path(folder), enlist
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+        yield Path(folder)
 
 
 def _start_private(scratch: Path, workers: int) -> str:
@@ -84,6 +77,8 @@ def _start_private(scratch: Path, workers: int) -> str:
     # Unless its home holds this file, Ray asks cloud metadata addresses where it is running.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     for_ray = {
+        janitor.MARK: str(scratch),
+        "SPT_NOENV": "1",  # or a process that sets its title overwrites that mark
         "HOME": str(scratch),
         "USERPROFILE": str(scratch),
         "PYTHONUSERBASE": site.getuserbase(),
@@ -116,36 +111,52 @@ def _join(address: str) -> str:
             "or auto, on a node of the cluster. From elsewhere, use `ray job submit`."
         )
     try:
-        if address != "auto":  # Ray would keep trying for many minutes
-            host, _, port = address.rpartition(":")
-            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-        context = ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+        # Ray would keep trying for many minutes, even if `auto` leads to a cluster long gone.
+        found = services.canonicalize_bootstrap_address(address) if address == "auto" else address
+        host, _, port = str(found).rpartition(":")
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        with replaced(ray_constants, "NUM_REDIS_GET_RETRIES", 1):
+            context = ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(f"cannot join the Ray cluster at {address}: {error}") from None
     return f"Joined the Ray cluster at {address}; dashboard: http://{context.dashboard_url}"
 
 
 @contextmanager
-def connected(address: str | None, workers: int, say: Callable[[str], None]) -> Iterator[Session]:
+def connected(
+    address: str | None, workers: int, say: Callable[[str], None], stop: StopRequest
+) -> Iterator[Session]:
     """Use the caller's Ray if it has one, else the cluster at `address`, else a private one."""
+
+    say_once = cache(say)
+
+    def relay(notice: dict[str, Any], ignore_prefix: bool) -> None:
+        sentence = re.split(r"\. |\n", notice["lines"][0])[0]
+        if not sentence.startswith(("A worker died", "Traceback")):  # deaths.py explains those
+            say_once(f"Ray: {sentence}")
+
+    def disconnect() -> None:
+        # Half disconnected, Ray would wait a minute at exit for processes that are gone.
+        with stop.uninterrupted():
+            ray.shutdown()
+
     with ExitStack() as stack:
-        scratch, enlist = stack.enter_context(_scratch())
+        scratch = stack.enter_context(_scratch())
         if ray.is_initialized():
             yield Session(scratch, private=False)
             return
         # Under `uv run`, Ray would upload the working folder, results and all.
-        stack.enter_context(_replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
+        stack.enter_context(replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
         # Ray's own handler would exit in the middle of starting, with a code of its own.
-        stack.enter_context(_replaced(utils, "set_sigterm_handler", lambda handler: None))
-        stack.callback(ray.shutdown)
+        stack.enter_context(replaced(utils, "set_sigterm_handler", lambda handler: None))
+        # Ray would print its notices among the results, each with a page of possible causes.
+        stack.enter_context(replaced(worker, "print_to_stdstream", relay))
+        stack.callback(disconnect)
         private = address in (None, "", "local")
         if address and not private:
             say(_join(address))
         else:
             # Otherwise Ray looks up a route to a public address and listens on every interface.
-            stack.enter_context(_replaced(ray_constants, "ENABLE_RAY_CLUSTER", False))
-            try:
-                say(_start_private(scratch, workers))
-            finally:
-                enlist()
+            stack.enter_context(replaced(ray_constants, "ENABLE_RAY_CLUSTER", False))
+            say(_start_private(scratch, workers))
         yield Session(scratch, private)

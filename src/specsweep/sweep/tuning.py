@@ -2,19 +2,24 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import ray
 from ray import tune
+from ray.air.execution._internal import actor_manager
 from ray.tune.search import Searcher
 
 from specsweep.sweep.batching import batches
+from specsweep.sweep.deaths import DeathAwareEvents
 from specsweep.sweep.dispatch import Dispatcher
+from specsweep.sweep.gpus import Gpus
 from specsweep.sweep.ledger import Ledger
 from specsweep.sweep.machine import usable_cores
-from specsweep.sweep.session import Session, connected, environment
+from specsweep.sweep.session import Session, connected, environment, replaced
 from specsweep.sweep.signals import StopRequest
+from specsweep.sweep.stalls import Stalls
+from specsweep.sweep.watchdog import watching_ray
 from specsweep.sweep.worker import SpecsweepWorker
 
 _TUNE_SETTINGS = {
@@ -51,6 +56,9 @@ class _Reports(tune.Callback):
     def on_step_begin(self, *_: Any, **__: Any) -> None:
         self._dispatcher.tick()
 
+    def on_trial_start(self, *_: Any, **event: Any) -> None:
+        self._dispatcher.begin(event["trial"])
+
     def on_trial_result(self, *_: Any, **event: Any) -> None:
         self._dispatcher.receive(event["result"])
 
@@ -84,22 +92,37 @@ def _silenced(name: str) -> Iterator[None]:
 
 def tune_runs(ledger: Ledger, stop: StopRequest, workers: int | None, address: str | None) -> None:
     local_workers = min(workers or usable_cores(), len(ledger.open))
-    with connected(address, local_workers, ledger.progress.say) as session:
+    with (
+        connected(address, local_workers, ledger.progress.say, stop) as session,
+        watching_ray(stop),
+        closing(Gpus(ledger)) as gpus,
+    ):
+        gpus.try_out(stop)
         ledger.progress.start()
-        while _fit(ledger, stop, workers, session).lost_gpus:
-            ledger.progress.say("warning: the cluster has lost its GPUs; going on with its CPUs")
+        stalls = Stalls(ledger.progress.say)
+        while ledger.open and not stop.requested:
+            if not _fit(ledger, stop, workers, session, gpus, stalls).needs_new_batches:
+                break
 
 
-def _fit(ledger: Ledger, stop: StopRequest, workers: int | None, session: Session) -> Dispatcher:
+def _fit(
+    ledger: Ledger,
+    stop: StopRequest,
+    workers: int | None,
+    session: Session,
+    gpus: Gpus,
+    stalls: Stalls,
+) -> Dispatcher:
     resources = ray.cluster_resources()
     cores = int(resources.get("CPU", 0))
-    queue = batches(ledger.open.values(), workers or max(cores, 1), int(resources.get("GPU", 0)))
+    queue = batches(ledger.open.values(), workers or max(cores, 1), gpus.count)
     if session.private:  # a request past the machine's memory would wait for ever
         most = int(resources["memory"])
         queue = [batch._replace(memory=min(batch.memory, most)) for batch in queue]
     # Waiting trials are what makes a cluster grow.
     waiting = cores if session.private else max(200, cores)
-    dispatcher = Dispatcher(ledger, queue, stop)
+    waiting += sum(batch.gpu for batch in queue)  # those must not keep the others from the cores
+    dispatcher = Dispatcher(ledger, queue, stop, gpus, stalls)
     tuner = tune.Tuner(
         SpecsweepWorker,
         tune_config=tune.TuneConfig(
@@ -120,9 +143,12 @@ def _fit(ledger: Ledger, stop: StopRequest, workers: int | None, session: Sessio
         ),
     )
     settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(waiting)}
-    if not stop.received:
-        with environment(settings), _silenced("ray.tune"):
-            tuner.fit()
+    with (
+        environment(settings),
+        _silenced("ray.tune"),
+        replaced(actor_manager, "RayEventManager", DeathAwareEvents),
+    ):
+        tuner.fit()
     if dispatcher.error is not None:
         raise dispatcher.error
     return dispatcher

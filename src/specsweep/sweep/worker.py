@@ -5,13 +5,13 @@ import pickle
 import socket
 import time
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import ray
 from ray import tune
 
 from specsweep.sweep.dashboard import RunDisplay
+from specsweep.sweep.machine import gpu_problem
 from specsweep.sweep.tasks import Event, Heartbeat, Measuring, perform
 from specsweep.version import build_name
 
@@ -23,9 +23,9 @@ class SpecsweepWorker(tune.Trainable):
 
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
-        return tune.PlacementGroupFactory(
-            [{"CPU": 1, "GPU": config["gpus"], "memory": config["memory"]}]
-        )
+        # A GPU trial asks for no core, so a GPU group can offer none and not be rented for them.
+        processor = "GPU" if config["gpu"] else "CPU"
+        return tune.PlacementGroupFactory([{processor: 1, "memory": config["memory"]}])
 
     def __repr__(self) -> str:
         """The actor's name in the dashboard."""
@@ -33,11 +33,12 @@ class SpecsweepWorker(tune.Trainable):
 
     def setup(self, config: dict[str, Any]) -> None:
         self._has_gpu = bool(ray.get_gpu_ids())
-        # JAX reads these when it starts. It ignores OMP_NUM_THREADS, would take most of a GPU's
-        # memory at once, and would use a GPU that Ray has given to another worker.
-        os.environ.update(PJRT_NPROC="1", XLA_PYTHON_CLIENT_PREALLOCATE="false")
+        # JAX reads these when it starts. It ignores OMP_NUM_THREADS, and would use a GPU that Ray
+        # has given to another worker.
+        os.environ["PJRT_NPROC"] = "1"
         if not self._has_gpu:
             os.environ["JAX_PLATFORMS"] = "cpu"
+        self._gpu_problem = gpu_problem() if self._has_gpu else None
         self._display = RunDisplay()
         self.reset_config(config)
 
@@ -49,27 +50,20 @@ class SpecsweepWorker(tune.Trainable):
     def _work(self, tasks: bytes) -> Iterator[Event]:
         labelled = pickle.loads(tasks)
         self._display.begin(self.trial_name, {t.settings.run_id: label for label, t in labelled})
-        auto = "jax" if self._gpu_works else "numba"
+        auto = "jax" if self._has_gpu else "numba"
         yield from perform((task for _, task in labelled), auto)
-
-    @cached_property
-    def _gpu_works(self) -> bool:
-        if not self._has_gpu:
-            return False
-        from specsweep.engines.jax.batch import on_gpu
-
-        return on_gpu()  # JAX may be installed without CUDA
 
     def step(self) -> dict[str, Any]:
         """Work for a moment, then report. Results go by value: nodes need no shared disk."""
         if self.config["build"] != build_name():
             node = f"{socket.gethostname()} ({ray.util.get_node_ip_address()})"
             return {"done": True, "refusal": f"node {node} has specsweep {build_name()}"}
+        if self._gpu_problem:
+            return {"done": True, "events": [], "gpu_problem": self._gpu_problem}
         self._display.restore()
         deadline = time.monotonic() + _STEP_SECONDS
         events: list[Event] = []
         result: dict[str, Any] = {"events": events, "done": True}
-        result["gpu_unused"] = self._has_gpu and not self._gpu_works
         for event in self._events:
             events.append(event)
             if isinstance(event, Heartbeat | Measuring):

@@ -37,10 +37,6 @@ class Method(NamedTuple):
     rescaled: bool
 
 
-def on_gpu() -> bool:
-    return bool(jax.default_backend() == "gpu")
-
-
 def shape_of(problem: Problem) -> tuple[Any, ...]:
     return tuple(np.shape(leaf) for leaf in jax.tree.leaves(problem))
 
