@@ -10,6 +10,25 @@ from pathlib import Path
 
 import psutil
 
+ENDLESS = "epochs=5e7", "eval_every=1e4"  # overrides that make a run outlast any test
+
+
+def shortened(module, **limits):
+    """Python for `Command`'s `before`, which changes constants of a module of specsweep."""
+    lines = [f"import specsweep.{module} as module"]
+    for name, value in limits.items():
+        lines += [f"assert hasattr(module, {name!r})", f"module.{name} = {value!r}"]
+    return "\n".join(lines)
+
+
+def with_module(folder, name, source):
+    """The environment in which Python also finds a module with this source."""
+    path = Path(folder, *name.split(".")).with_suffix(".py")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(source)
+    places = filter(None, [os.fspath(folder), os.getenv("PYTHONPATH")])
+    return {"PYTHONPATH": os.pathsep.join(places)}
+
 
 def quiet_environment(home):
     return os.environ | {
@@ -46,14 +65,18 @@ def workers_among(processes, showing=""):
 
 
 class Command:
-    """`specsweep WORDS` in its own process group, as a terminal would start it."""
+    """`specsweep WORDS` in its own process group, as a terminal would start it.
 
-    def __init__(self, folder, *words, environment=None, prefix=()):
+    `before` is Python that runs first, for instance to shorten a limit.
+    """
+
+    def __init__(self, folder, *words, environment=None, before=""):
+        program = f"{before}\nfrom specsweep.cli import main\nmain()"
         self.folder = Path(folder)
         self._log = self.folder / f"{time.monotonic_ns()}.log"
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*prefix, sys.executable, "-m", "specsweep", *map(str, words)],
+                [sys.executable, "-c", program, *map(str, words)],
                 cwd=folder,
                 env=quiet_environment(folder) | (environment or {}),
                 stdout=log,
@@ -79,8 +102,18 @@ class Command:
     def wait_for_runs(self, out, count=1):
         self.wait_for(lambda: len(list((self.folder / out).glob("runs/*.parquet"))) >= count)
 
-    def finish(self):
-        return self.process.wait(300)
+    def wait_for_text(self, text):
+        self.wait_for(lambda: text in self.output)
+
+    def wait_for_training(self, node=None):
+        """The workers that are in the middle of a run, here or on a node of a cluster."""
+        processes = node.processes if node else self.descendants
+        return self.wait_for(lambda: workers_among(processes(), "epoch"))
+
+    def finish(self, seconds=300):
+        code = self.process.wait(seconds)
+        assert "Traceback" not in self.output, self.output
+        return code
 
     def __enter__(self):
         return self

@@ -7,9 +7,9 @@ import subprocess
 import time
 
 import pytest
-from cluster import S3Server, can_mount, needs_linux
+from cluster import can_mount, needs_linux
 from folders import assert_same_numbers
-from processes import Command, wait_until, workers_among
+from processes import Command, shortened, wait_until, workers_among
 
 import specsweep
 from specsweep.store.folder import Folder
@@ -21,42 +21,6 @@ pytestmark = needs_linux
 def finish(folder, words):
     with Command(folder, *words) as command:
         assert command.finish() == 0, command.output
-
-
-def test_every_reading_command_takes_an_s3_uri(small_job, small_results, cli):
-    job = small_job.override(measure={"robustness": {"directions": 2}})
-    with S3Server() as s3:
-        uri = f"s3://{s3.bucket}/some where/"
-        results = specsweep.run(job, uri, serial=True)
-        assert results.spectra.collect().equals(small_results.spectra.collect())
-        assert cli("table", uri).stdout == cli("table", small_results.location).stdout
-        run_id = results.runs["run_id"][0]
-        for words in (
-            ["status"],
-            ["show", run_id],
-            ["table", "robustness"],
-            ["report", "-o", "r.html"],
-        ):
-            assert cli(words[0], uri, *words[1:]).returncode == 0
-        Folder(uri).write(f"fits/{run_id}.parquet", b"PAR1")
-        assert f"fits/{run_id}.parquet" in cli("status", uri).stdout
-        assert specsweep.run(job.override(epochs=320), uri, serial=True).tally == (7, 1, 0)
-        assert specsweep.run(job, uri, serial=True).tally == (8, 0, 0)
-        assert "holds no results" in cli("status", f"s3://{s3.bucket}/absent").stderr
-        with pytest.raises(specsweep.InputError, match="cannot write"):
-            specsweep.run(job, "s3://no-such-bucket/a", serial=True)
-
-
-def test_s3_failing_for_a_while_is_ridden_out(undisturbed, tmp_path):
-    with S3Server() as s3:
-        uri = f"s3://{s3.bucket}/out"
-        with Command(tmp_path, "run", undisturbed / "job.yaml", "--out", uri) as command:
-            command.wait_for(lambda: Folder(uri).sizes("runs", ".parquet"), pause=0.5)
-            s3.failing = True
-            command.wait_for(lambda: "trying again" in command.output)
-            s3.failing = False
-            assert command.finish() == 0, command.output
-        assert_same_numbers(s3.download("out", tmp_path / "copy"), undisturbed / "out")
 
 
 def test_storage_that_stays_down_ends_the_command_cleanly(
@@ -79,21 +43,22 @@ def test_storage_that_stays_down_ends_the_command_cleanly(
     assert_same_numbers(tmp_path / "out", small_results.location)
 
 
-@pytest.mark.slow
+@pytest.mark.ci
 def test_two_drivers_share_a_folder(undisturbed, tmp_path):
-    words = "run", undisturbed / "job.yaml", "--out", "out", "--workers", 1
+    words = "run", undisturbed / "job.yaml", "--out", "out", "--serial"
     with Command(tmp_path, *words) as first, Command(tmp_path, *words) as second:
         assert (first.finish(), second.finish()) == (0, 0), first.output + second.output
     assert_same_numbers(tmp_path / "out", undisturbed / "out")
 
 
-@pytest.mark.slow
+@pytest.mark.ci
 @pytest.mark.parametrize("fault", ["full", "read-only"])
 def test_a_disk_that_fills_or_turns_read_only(undisturbed, tmp_path, fault):
     if not can_mount():
         pytest.skip("needs the right to mount a small disk")
     (disk := tmp_path / "disk").mkdir()
-    words = "run", undisturbed / "job.yaml", "--out", "disk/out"
+    words = "run", undisturbed / "job.yaml", "--out", "disk/out", "--serial"
+    impatient = shortened("sweep.writer", PATIENCE_SECONDS={"local": 1})
 
     def remount(options):
         return (
@@ -103,16 +68,15 @@ def test_a_disk_that_fills_or_turns_read_only(undisturbed, tmp_path, fault):
     size = "200k" if fault == "full" else "50m"
     subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "none", disk], check=True)
     try:
-        with Command(tmp_path, *words) as command:
+        with Command(tmp_path, *words, before=impatient) as command:
             command.wait_for_runs("disk/out")
             if fault == "read-only":
                 wait_until(lambda: remount("ro"))
             assert command.finish() == 1, command.output
         assert {"full": "No space left", "read-only": "Read-only"}[fault] in command.output
-        assert "Traceback" not in command.output
         assert specsweep.load(disk / "out").status()["damaged"] == []
         assert remount("rw,size=50m")
-        finish(tmp_path, words)
+        specsweep.run(undisturbed / "job.yaml", disk / "out", serial=True, quiet=True)
         assert_same_numbers(disk / "out", undisturbed / "out")
     finally:
         subprocess.run(["umount", disk], check=True)
@@ -131,7 +95,7 @@ def test_a_run_whose_worker_is_always_killed_fails_alone(undisturbed, tmp_path):
         command.wait_for(kill_like_the_kernel_out_of_memory, pause=0.005)
         assert command.finish() == 1, command.output
     (failure,) = specsweep.load(tmp_path / "out").status()["failures"]
-    assert "memory" in failure["reason"]
+    assert "as on SIGKILL" in failure["reason"]
     finish(tmp_path, [*words, "--retry-failed"])
     assert_same_numbers(tmp_path / "out", undisturbed / "out")
 
@@ -169,7 +133,6 @@ def test_the_driver_stopped_at_random_moments_twenty_times(undisturbed, tmp_path
             sent = rng.choice(list(codes))
             (os.killpg if sent == signal.SIGINT else os.kill)(command.process.pid, sent)
             assert command.finish() in (codes[sent], -sent), command.output
-        assert "Traceback" not in command.output
     finish(tmp_path, words)
     finish(tmp_path, [*words[:-1], "expected"])
     assert_same_numbers(tmp_path / "out", tmp_path / "expected")

@@ -9,12 +9,19 @@ import subprocess
 import sys
 import time
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
 from packaging.requirements import Requirement
+from ray.autoscaler._private.resource_demand_scheduler import (
+    _default_utilization_scorer,
+    get_nodes_for,
+)
 from ray.autoscaler._private.util import prepare_config, validate_config
+
+from specsweep.sweep.worker import SpecsweepWorker
 
 ROOT = Path(__file__).parents[1]
 LAUNCH = ROOT / "jobs/launch"
@@ -30,7 +37,8 @@ name, arguments = pathlib.Path(sys.argv[0]).name, sys.argv[1:]
 def log(event):
     with open("calls", "a") as file:
         resources = os.environ.get("RAY_OVERRIDE_RESOURCES")
-        print(json.dumps([event, arguments, resources]), file=file)
+        gpus = os.environ.get("CUDA_VISIBLE_DEVICES")
+        print(json.dumps([event, arguments, resources, gpus]), file=file)
 
 def stop(*_):
     time.sleep(0.2)
@@ -81,6 +89,25 @@ def test_an_idle_cluster_is_only_its_head(cluster):
     assert [group["min_workers"] for group in groups.values()] == [0, 0, 0]
     assert groups["cpu"]["node_config"]["InstanceMarketOptions"] == {"MarketType": "spot"}
     assert cluster["idle_timeout_minutes"] <= 10
+
+
+@pytest.mark.parametrize(
+    ("cpu_trials", "gpu_trials", "rented"),
+    [(200, 0, {"cpu": 8}), (200, 1, {"cpu": 8, "gpu": 1}), (0, 5, {"gpu": 2})],
+)
+def test_the_autoscaler_rents_gpus_for_gpu_trials_only(cluster, cpu_trials, gpu_trials, rented):
+    looked_up = {"cpu": {"CPU": 16, "memory": 2**35}, "gpu": {"CPU": 4, "GPU": 1, "memory": 2**34}}
+    groups = {
+        name: group | {"resources": looked_up[name] | group["resources"]}
+        for name, group in cluster["available_node_types"].items()
+        if name in looked_up
+    }
+    demand = [
+        SpecsweepWorker.default_resource_request({"gpu": gpu, "memory": 2**30}).bundles[0]
+        for gpu in [False] * cpu_trials + [True] * gpu_trials
+    ]
+    scorer = partial(_default_utilization_scorer, node_availability_summary=None)
+    assert get_nodes_for(groups, {}, "head", cluster["max_workers"], demand, scorer)[0] == rented
 
 
 def test_every_node_installs_what_the_head_chose(cluster):
@@ -167,9 +194,14 @@ def test_slurm_passes_the_exit_code_on_without_a_requeue(batch, code):
 
 @pytest.mark.parametrize(("memory", "gib"), [({}, 4), ({"SLURM_MEM_PER_NODE": "3072"}, 1)])
 def test_slurm_keeps_to_its_allocation(batch, memory, gib):
-    arguments, resources = batch(EXIT="0", **memory)[1]["specsweep"]
+    arguments, resources, _ = batch(EXIT="0", **memory)[1]["specsweep"]
     assert arguments == ["run", "--workers", "3", "my job.yaml"]
     assert json.loads(resources) == {"memory": gib * 2**30}
+
+
+@pytest.mark.parametrize(("granted", "visible"), [({}, ""), ({"CUDA_VISIBLE_DEVICES": "2"}, "2")])
+def test_slurm_shows_ray_only_the_gpus_of_the_job(batch, granted, visible):
+    assert batch(EXIT="0", **granted)[1]["specsweep"][2] == visible
 
 
 def test_slurm_refuses_too_little_memory(batch):
@@ -194,6 +226,7 @@ def test_slurm_stops_the_driver_then_the_nodes(batch):
     assert calls["specsweep"][0][1:5] == ["--workers", "9", "--address", "127.0.0.2:1234"]
     assert {"--nodes=2", "--num-cpus=3", "--exclude=first"} <= set(calls["srun"][0])
     assert {"--num-cpus=3", "--dashboard-host=127.0.0.1"} <= set(calls["ray"][0])
+    assert "--node-ip-address=127.0.0.2" in calls["ray"][0]
     assert "the-token" not in json.dumps(calls)
     (scratch,) = (word.partition("=")[2] for word in calls["ray"][0] if "--temp-dir" in word)
     assert not Path(scratch).exists()

@@ -6,12 +6,13 @@ import os
 import re
 import signal
 import sys
+import time
 import urllib.request
 
 import psutil
 import pytest
 from folders import assert_same_numbers
-from processes import Command, is_alive, wait_until, workers_among
+from processes import ENDLESS, Command, is_alive, wait_until, workers_among
 
 import specsweep
 
@@ -30,22 +31,96 @@ def addresses(processes):
                 yield from filter(None, (connection.laddr, connection.raddr))
 
 
-def test_a_sweep_survives_ctrl_c_termination_and_kill(undisturbed, tmp_path):
-    words = "run", undisturbed / "job.yaml", "--out", "out", "--workers", 2
-    for sent, code in ((signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)):
-        done = len(list(tmp_path.glob("out/runs/*.parquet")))
-        with Command(tmp_path, *words) as command:
-            command.wait_for_runs("out", done + 1)
-            started = command.descendants()
-            # A terminal sends Ctrl-C to the whole group.
-            (os.killpg if sent == signal.SIGINT else os.kill)(command.process.pid, sent)
-            assert command.finish() == code, command.output
-        assert "Traceback" not in command.output
-        wait_until(lambda started=started: not any(map(is_alive, started)), seconds=10)
+def assert_all_end(processes):
+    wait_until(lambda: not any(map(is_alive, processes)), seconds=20)
+
+
+def named(name, processes):
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            if process.name() == name:
+                return process
+    return None
+
+
+def press_ctrl_c(command, times):
+    for _ in range(times):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(command.process.pid, signal.SIGINT)  # a terminal signals the whole group
+        time.sleep(0.2)
+
+
+@pytest.mark.parametrize(
+    ("sent", "code"),
+    [
+        pytest.param(signal.SIGINT, 130, marks=pytest.mark.ci),
+        pytest.param(signal.SIGTERM, 143, marks=pytest.mark.slow),
+        pytest.param(signal.SIGKILL, -9, marks=pytest.mark.slow),
+    ],
+)
+def test_a_sweep_survives_ctrl_c_termination_and_kill(undisturbed, tmp_path, sent, code):
+    job = undisturbed / "job.yaml"
+    with Command(tmp_path, "run", job, "--out", "out", "--workers", 1) as command:
+        command.wait_for_runs("out")
+        started = command.descendants()
+        (os.killpg if sent == signal.SIGINT else os.kill)(command.process.pid, sent)
+        assert command.finish() == code, command.output
+    assert_all_end(started)
     assert specsweep.load(tmp_path / "out").tally.to_do > 0
-    with Command(tmp_path, *words) as command:
-        assert command.finish() == 0, command.output
+    specsweep.run(job, tmp_path / "out", serial=True, quiet=True)
     assert_same_numbers(tmp_path / "out", undisturbed / "out")
+
+
+@pytest.mark.parametrize("moment", ["starting", pytest.param("training", marks=pytest.mark.ci)])
+def test_a_second_ctrl_c_ends_the_command_at_once(undisturbed, tmp_path, moment):
+    with Command(tmp_path, "run", undisturbed / "job.yaml", *ENDLESS, "--workers", 1) as command:
+        command.wait_for(lambda: named("raylet", command.descendants()))
+        if moment == "training":
+            command.wait_for_training()
+        started = command.descendants()
+        press_ctrl_c(command, times=2)
+        assert command.finish(seconds=3) == 130, command.output
+    assert "Stopped" in command.output
+    assert_all_end(started)
+
+
+@pytest.mark.slow
+def test_ctrl_c_again_and_again_in_python_leaves_no_ray_behind(undisturbed, tmp_path):
+    program = f"""
+import signal, sys, ray, specsweep
+job = specsweep.Job.load({str(undisturbed / "job.yaml")!r}, {ENDLESS})
+shutdown = ray.shutdown
+ray.shutdown = lambda: (signal.raise_signal(signal.SIGINT), shutdown())
+try:
+    specsweep.run(job, "out", workers=1)
+except KeyboardInterrupt:
+    sys.exit(8 if ray.is_initialized() else 7)
+"""
+    with Command(tmp_path, before=program) as command:
+        command.wait_for_training()
+        started = command.descendants()
+        press_ctrl_c(command, times=2)
+        assert command.finish(seconds=45) == 7, command.output
+    assert_all_end(started)
+
+
+@pytest.mark.parametrize(
+    ("victim", "cause"),
+    [
+        pytest.param("raylet", "raylet on the driver's node", marks=pytest.mark.ci),
+        pytest.param("gcs_server", "GCS server", marks=pytest.mark.slow),
+    ],
+)
+def test_the_death_of_ray_ends_the_command_within_a_minute(undisturbed, tmp_path, victim, cause):
+    words = "run", undisturbed / "job.yaml", *ENDLESS, "--workers", 1, "--out", "out"
+    with Command(tmp_path, *words) as command:
+        command.wait_for_training()
+        started = command.descendants()
+        named(victim, started).kill()
+        assert command.finish(seconds=60) == 1, command.output
+    assert re.search(f"^error: .*{cause}", command.output, re.MULTILINE), command.output
+    assert not (tmp_path / "out" / "failures").exists()
+    assert_all_end(started)
 
 
 def test_local_mode_is_private_and_survives_a_killed_worker(undisturbed, tmp_path):
