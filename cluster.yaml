@@ -64,7 +64,7 @@ available_node_types:
 file_mounts:
   ~/specsweep/pyproject.toml: pyproject.toml
   ~/specsweep/README.md: README.md
-  ~/specsweep/src: src
+  ~/specsweep/specsweep: specsweep
   ~/specsweep/jobs: jobs
 rsync_exclude: [__pycache__]
 

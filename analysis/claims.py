@@ -15,16 +15,16 @@ import polars as pl
 
 import specsweep
 from specsweep.analysis import bias
-from specsweep.analysis.coefficients import run_figures
+from specsweep.analysis.coefficient_figures import run_figures
 from specsweep.analysis.intervals import FEWEST_SEEDS, Estimate, resampled
 from specsweep.analysis.measured import Measured
-from specsweep.analysis.robustness import half_deltas
+from specsweep.analysis.perturbations import half_deltas
 from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import Selection
+from specsweep.analysis.selection import Selection, select
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import bounded_medians, difference, seed_matrix
-from specsweep.analysis.text import bounded_texts
-from specsweep.analysis.views import View, completeness
+from specsweep.tables.rows import View, completeness
+from specsweep.tables.text import bounded_texts
 
 ENCODINGS = ("constant", "linear", "exponential")
 SEEDS = ["seed", "phase_seed"]
@@ -37,10 +37,10 @@ class Evidence:
     """A quantity's `value` for each seed, null if censored, and its bounds `low` and `high`."""
 
     def __init__(self, results: specsweep.Results, where: dict) -> None:
-        self.everything, self.where = Selection(results), where
+        self.everything, self.where = select(results), where
 
     def design(self, **changes) -> Selection:
-        chosen = Selection(self.everything.results, where=self.where | changes)
+        chosen = select(self.everything.results, where=self.where | changes)
         if chosen.keys:
             raise specsweep.InputError(
                 f"these runs also vary in {', '.join(chosen.keys)}; "
@@ -71,7 +71,7 @@ class Evidence:
 
     def margins(self) -> pl.DataFrame:
         """Each seed's tightest margin over all periodic designs, before and after training."""
-        periodic = Selection(self.everything.results, where={"input_scale": "2pi"})
+        periodic = select(self.everything.results, where={"input_scale": "2pi"})
         rows, margin = Measured(periodic, "coefficients").collect(run_figures), "log10_margin"
         return rows.group_by(SEEDS).agg(low=pl.min(margin), high=pl.min(margin))
 
@@ -272,11 +272,9 @@ def claims_table(results: specsweep.Results, baseline: dict) -> View:
         for row in rows
     ]
     notes = [
-        "Supported: the interval lies inside the claimed range. Not supported: wholly outside.",
-        *[f"An interval, and so a verdict, needs {FEWEST_SEEDS} seeds."]
-        * any(row["ci_low"] is None for row in rows),
-        str(Rule()),
-        *evidence.everything.outdated_notes,
-        completeness(evidence.everything),
+        "Supported: the interval lies inside the claimed range. Not supported: wholly outside."
     ]
+    if any(row["ci_low"] is None for row in rows):
+        notes.append(f"An interval, and so a verdict, needs {FEWEST_SEEDS} seeds.")
+    notes += [str(Rule()), *evidence.everything.outdated_notes, completeness(evidence.everything)]
     return View(pl.DataFrame(rows), shown, notes)

@@ -12,7 +12,7 @@ from claims import claims_table
 
 import specsweep
 from specsweep import plot
-from specsweep.analysis.output import plain_text, save_table
+from specsweep.tables.saving import plain_text, save_table
 
 BASELINE = {"encoding": "constant", "entanglement": "ladder", "init_std": 1}
 ENCODINGS = ["constant", "linear", "exponential"]

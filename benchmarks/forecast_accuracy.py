@@ -17,7 +17,7 @@ from specsweep.analysis.convergence import POINT, convergence_table
 from specsweep.analysis.intervals import rank_correlation
 from specsweep.analysis.predictors import with_redundancy
 from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import Selection
+from specsweep.analysis.selection import select
 from specsweep.analysis.study import Study
 
 SLOWNESS = {
@@ -49,7 +49,7 @@ def main(folder: str) -> None:
     started = time.process_time()
     predicted = specsweep.forecast(job)
     share = (time.process_time() - started) / results.runs["seconds"].sum()
-    study = Study(Selection(results), Rule())
+    study = Study(select(results), Rule())
     points = convergence_table(study).join(with_redundancy(study), POINT)
     points = points.join(predicted.select(*POINT, "speed", "kernel"), POINT)
 

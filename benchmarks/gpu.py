@@ -2,8 +2,8 @@
 
     python benchmarks/gpu.py [--runs N] [--peer qml_essentials=PYTHON] [--peer tensorcircuit=...]
 
-It needs only NumPy, threadpoolctl and JAX, so `PYTHONPATH=src` will do for an install. A peer's
-Python needs benchmarks/peers/NAME.txt and JAX for the GPU. Without a GPU it uses the CPU.
+It needs only NumPy, threadpoolctl, cloudpickle and JAX, so `PYTHONPATH=.` will do for an install.
+A peer's Python needs benchmarks/peers/NAME.txt and JAX for the GPU. Without a GPU it uses the CPU.
 """
 
 import argparse
@@ -28,7 +28,7 @@ from specsweep.training.model import Model
 
 def trained(runs: int, epochs: int, **changes: object) -> tuple[list[Training], float]:
     settings = (Settings(engine="jax", seed=seed, epochs=epochs, **changes) for seed in range(runs))
-    trainings = [Training(Model(each)) for each in settings]
+    trainings = [Training(Model(each.parts)) for each in settings]
     groups, started = list(cohorts(trainings)), time.perf_counter()
     for cohort in groups:
         list(advance(cohort))
@@ -66,7 +66,10 @@ def main() -> None:
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PYTHON")
     options = parser.parse_args()
     device = jax.devices()[0]
-    print(f"device: {device.device_kind}" + " (JAX found no GPU)" * (device.platform == "cpu"))
+    print(
+        f"device: {device.device_kind}"
+        + (" (JAX found no GPU)" if device.platform == "cpu" else "")
+    )
     check()
     first = trained(options.runs, 1)[1]
     trainings, seconds = trained(options.runs, options.epochs)

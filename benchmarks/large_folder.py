@@ -6,7 +6,6 @@ The folder (2.6 GB) is filled on first use. One run is really trained, and its t
 measurements are stored under every run's settings: the files have the true size and layout.
 """
 
-import copy
 import os
 import subprocess
 import sys
@@ -14,10 +13,10 @@ import time
 from pathlib import Path
 
 import specsweep
-from specsweep.measurements import robustness
-from specsweep.store import tables
+from specsweep.measurements.measuring import Subject
+from specsweep.store import contents
 from specsweep.store.folder import Folder
-from specsweep.training.loop import train_alone
+from specsweep.training.loop import Training, advance
 from specsweep.training.model import Model
 
 JOB = f"""
@@ -34,14 +33,13 @@ measure:
 
 def fill(folder: Path) -> None:
     job = specsweep.Job.load(folder / "job.yaml")
-    run, (request,) = train_alone(Model(specsweep.Settings())), job.requests
-    options = {key: default for key, (default, _) in robustness.OPTIONS.items()}
-    columns = robustness.measure(run.model, run.end.state.parameters, **options)
+    training, (robustness,) = Training(Model(specsweep.Settings().parts)), job.measurements
+    list(advance([training]))
+    run = training.finish()
+    columns = robustness.measure(Subject(run.model.parts, run.end.state.parameters))
     for work in specsweep.plan(job, folder).work:
-        model = copy.copy(run.model)
-        model.settings = work.settings
-        files = tables.run_files(run._replace(model=model))
-        files |= tables.measurement_files(request, work.settings, columns)
+        files = contents.run_files(work.settings, run)
+        files |= contents.measurement_files(robustness, work.settings, columns)
         for path, content in files.items():
             Folder(folder).write(path, content)
 

@@ -100,7 +100,9 @@ def main() -> None:
         rows = [compare(shape, pythons, options.limit, Path(scratch)) for shape in shapes]
     print(tables := markdown(rows))
     if faults := [fault for row in rows for fault in row.faults]:
-        sys.exit("\n".join(faults + [f"{PAGE.name} is unchanged"] * options.write))
+        if options.write:
+            faults.append(f"{PAGE.name} is unchanged")
+        sys.exit("\n".join(faults))
     if options.write:
         write(tables)
 

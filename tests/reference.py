@@ -3,10 +3,17 @@
 import numpy as np
 import pennylane as qml
 
+from specsweep import engines
 from specsweep.circuits.gates import Circuit, Clifford, Monomial, PauliTerm, Rotation
 
 ONE_QUBIT = ["Hadamard", "S", "SX", "PauliX", "PauliY", "PauliZ"]
 TWO_QUBIT = ["CNOT", "CY", "CZ", "SWAP"]
+
+ENGINES = [name for name in engines.ENGINES if name != "auto"]
+
+
+def simulator(circuit, engine="numba", precision="float64"):
+    return engines.ENGINES[engine](precision=precision).simulator(circuit)
 
 
 def random_circuit(rng, n_qubits, n_gates=30, n_parameters=6, n_features=1):

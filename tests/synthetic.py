@@ -3,7 +3,7 @@
 import numpy as np
 
 from specsweep import Settings
-from specsweep.store import records, tables
+from specsweep.store import contents, records
 from specsweep.store.folder import Folder
 from specsweep.training.model import Model
 from specsweep.training.state import Checkpoint, Finished, History, State
@@ -26,17 +26,18 @@ def jump_at(*times):
 
 def write_run(folder, ratios, losses=(0.0, 0.0), **changes):
     """`ratios` maps the recorded epochs to c / c*, with one column a target frequency."""
-    model = Model(BASE.replace(**changes))
-    settings, data = model.settings, model.data
+    settings = BASE.replace(**changes)
+    model = Model(settings.parts)
     epochs = np.arange(0, settings.epochs + 1, settings.eval_every)
-    spectra = np.tile(data.spectrum(data.train.y), (len(epochs), 1))
-    spectra[:, data.targeted] *= ratios(epochs)
+    spectra = np.tile(model.target_spectrum, (len(epochs), 1))
+    spectra[:, settings.parts.tracking.target_places] *= ratios(epochs)
     history = History(epochs, spectra, *(np.full(len(epochs), loss) for loss in losses))
-    state = State(settings.epochs, *[model.initial_parameters()] * 3)
-    run = Finished(model, Checkpoint(state, history, 1.0), data.train.y, data.test.y, 0.0)
+    start = model.initial_parameters()
+    end = Checkpoint(State(settings.epochs, start, {}), history, 1.0)
+    run = Finished(model, start, end, model.train.y, model.test.y, 0.0)
     for attachment in settings.attachments:
         records.write_attachment(Folder(folder), attachment)
-    for path, content in tables.run_files(run).items():
+    for path, content in contents.run_files(settings, run).items():
         Folder(folder).write(path, content)
 
 

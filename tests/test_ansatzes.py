@@ -4,9 +4,9 @@ import numpy as np
 import pennylane as qml
 import pytest
 
-from specsweep.circuits import to_pennylane
-from specsweep.circuits.ansatzes import ANSATZES, OWN_ENTANGLERS, block_gates
+from specsweep.circuits.family.ansatzes import ANSATZES, OWN_ENTANGLERS, block_gates
 from specsweep.circuits.gates import Circuit, Clifford, Monomial, Rotation
+from specsweep.circuits.pennylane import to_pennylane
 
 # A rotation is its axis and qubits, control first. A bare axis stands for all four qubits.
 PINNED = {

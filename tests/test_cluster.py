@@ -84,7 +84,7 @@ def test_ray_job_submit_refuses_its_temporary_folder_and_writes_to_s3(
 @pytest.mark.ci
 def test_a_node_with_other_source_trains_nothing(cluster, undisturbed, tmp_path):
     other = shutil.copytree(Path(specsweep.__file__).parent, tmp_path / "other" / "specsweep")
-    with (other / "training" / "optimisers.py").open("a") as file:
+    with (other / "training" / "loop.py").open("a") as file:
         file.write("# changed\n")
     words = "run", undisturbed / "job.yaml", "--address", cluster.address, "--out", "out"
     environment = cluster.environment | {"PYTHONPATH": str(other.parent)}

@@ -15,9 +15,8 @@ pytestmark = pytest.mark.ci
 COSINE = """
 import numpy as np
 from specsweep import Settings
-from specsweep.engines import simulator
-circuit = Settings(n_qubits=1, n_layers=1).build_circuit()
-print(simulator(circuit).outputs(np.zeros(4), np.array([[0.5]]))[0])
+parts = Settings(n_qubits=1, n_layers=1).parts
+print(parts.engine.simulator(parts.model.gates).outputs(np.zeros(4), np.array([[0.5]]))[0])
 """
 COS_HALF = 0.8775825618903728
 

@@ -12,8 +12,6 @@ from folders import assert_same_numbers, fingerprint
 import specsweep
 from specsweep import InputError
 from specsweep.store import records
-from specsweep.training.loop import train_alone
-from specsweep.training.model import Model
 
 STORED = Path(__file__).parent / "stored"
 
@@ -27,7 +25,7 @@ def job():
     """It has a user's circuit and data, every measurement, and one run that fails."""
     stored = specsweep.Job.load(STORED / "job.yaml")
     failing = stored.runs[0].replace(amplitudes=[1e200])
-    measure = {name: json.loads(options) for name, options in stored.requests}
+    measure = {each.key: json.loads(each.options) for each in stored.measurements}
     return specsweep.Job(cases=[run.departures for run in (*stored.runs, failing)], measure=measure)
 
 
@@ -136,7 +134,7 @@ def test_format_1_has_no_hash_but_is_read_through(tmp_path, harm, table):
 def test_a_damaged_checkpoint_is_named_and_not_trusted(small_job, small_results, tmp_path):
     job, out = small_job.override(seeds=3), Path(small_results.location)
     run = job.runs[-1]
-    content = records.encode_checkpoint(train_alone(Model(run.replace(epochs=100))).end)
+    content = records.encode_checkpoint(specsweep.train(run.replace(epochs=100)).checkpoint())
     middle = len(content) // 2
     path = records.checkpoint_path(run.run_id)
     small_results.inventory.folder.write(path, content[:middle] + b"!" + content[middle + 1 :])

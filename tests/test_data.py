@@ -7,7 +7,7 @@ import pytest
 
 import specsweep
 from specsweep import InputError, Settings
-from specsweep.training.data import Data
+from specsweep.training.model import Model
 
 TINY = {"n_qubits": 2, "n_layers": 3, "epochs": 5}
 CLEAN = "x,y,note\n" + "".join(
@@ -43,7 +43,7 @@ def test_parquet_and_dates(cli):
     dated = pl.read_csv(CLEAN.encode()).with_columns(x=pl.Series(days))
     dated.write_parquet("data.parquet")
     assert Settings(dataset="data.parquet", **TINY) == saved(dated.write_csv())
-    assert Data.of(saved(dated.write_csv())).scaling.x_scale == pytest.approx([32])
+    assert saved(dated.write_csv()).parts.data.scaling.x_scale == pytest.approx([32])
 
 
 @pytest.mark.parametrize(
@@ -153,8 +153,8 @@ def test_irregular_points_give_the_true_coefficients_and_the_strongest_frequenci
 )
 def test_one_tone_is_one_frequency_between_whole_cycles_and_across_gaps(cli, x, period):
     settings = saved(pl.DataFrame({"x": x, "y": np.sin(2 * np.pi * x / period)}).write_csv())
-    (found,) = settings.target_frequencies
-    assert Data.of(settings).scaling.x_scale[0] / found == pytest.approx(period, rel=1e-3)
+    (found,) = settings.parts.tracking.targets
+    assert settings.parts.data.scaling.x_scale[0] / found == pytest.approx(period, rel=1e-3)
 
 
 @pytest.mark.parametrize("tracked", [[4, 4.01], [3, 29], [16], [32], list(range(1, 15))])
@@ -167,7 +167,7 @@ def test_three_features_from_a_file_beside_one(cli):
     x = np.random.default_rng(0).random((600, 3))
     table = pl.DataFrame(x, ["a", "b", "c"]).with_columns(y=np.cos(2 * np.pi * x @ [1, 0, -2]))
     settings = saved(table.write_csv(), x_columns=["A", "b", "c"])
-    assert settings.target_frequencies == ((1, 0, -2),)
+    assert settings.parts.tracking.targets == ((1, 0, -2),)
     cases = [{"dataset": "data.csv", "x_columns": ["a", "b", "c"]}, {"frequencies": [2]}]
     job = specsweep.Job(fixed=TINY, cases=cases, measure={"robustness": {"directions": 2}})
     results = specsweep.run(job, "out", serial=True)
@@ -186,26 +186,25 @@ def test_three_features_from_a_file_beside_one(cli):
 )
 def test_waves_have_their_textbook_series(target, series):
     settings = Settings(target=target, phases=[0], n_points=4000)
-    data, k = Data.of(settings), np.arange(1, 10)
-    np.testing.assert_allclose(data.spectrum(data.train.y)[1:10], series(k) / 2j, atol=1e-5)
-    assert settings.target_frequencies == tuple(k[series(k) != 0])
+    model, k = Model(settings.parts), np.arange(1, 10)
+    np.testing.assert_allclose(model.target_spectrum[1:10], series(k) / 2j, atol=1e-5)
+    assert settings.parts.tracking.targets == tuple(k[series(k) != 0])
 
 
 def test_random_series_and_noise_follow_the_phase_seed():
     settings = Settings(target="random", noise_std=0.3, n_points=4000, phase_seed=2)
-    data, same, other = (
-        Data.of(settings.replace(**c)) for c in ({}, {"seed": 9}, {"phase_seed": 3})
-    )
-    assert np.array_equal(data.train.y, same.train.y)
-    assert not np.allclose(data.target.amplitudes, other.target.amplitudes)
-    assert data.target.amplitudes.sum() == pytest.approx(1)
-    assert np.std(data.train.y - data.target.sample(data.train.x).y) == pytest.approx(0.3, rel=0.05)
-    assert np.array_equal(data.test.y, data.target.sample(data.test.x).y)
+    changes = {}, {"seed": 9}, {"phase_seed": 3}, {"noise_std": 0}
+    noisy, same, other, clean = (Model(settings.replace(**each).parts) for each in changes)
+    assert np.array_equal(noisy.train.y, same.train.y)
+    assert not np.allclose(abs(noisy.target_spectrum), abs(other.target_spectrum), atol=0.02)
+    assert 2 * abs(clean.target_spectrum).sum() == pytest.approx(1)
+    assert np.std(noisy.train.y - clean.train.y) == pytest.approx(0.3, rel=0.05)
+    assert np.array_equal(noisy.test.y, clean.test.y)
 
 
 def test_two_features_have_the_two_dimensional_transform():
-    data = Data.of(Settings(frequencies=[[1, -2], [0, 3]], phases=["pi/2", 0], n_points=8))
-    assert data.tracked.tolist() == [[0, 0], [0, 3], [1, -2]]
-    np.testing.assert_allclose(data.spectrum(data.train.y), [0, -0.25j, 0.25], atol=1e-15)
+    model = Model(Settings(frequencies=[[1, -2], [0, 3]], phases=["pi/2", 0], n_points=8).parts)
+    assert model.parts.tracking.vectors.tolist() == [[0, 0], [0, 3], [1, -2]]
+    np.testing.assert_allclose(model.target_spectrum, [0, -0.25j, 0.25], atol=1e-15)
     with pytest.raises(InputError, match="distinct"):
         Settings(frequencies=[[1, -2], [-1, 2]])

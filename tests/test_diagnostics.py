@@ -10,9 +10,10 @@ from conftest import DIAGNOSTICS
 import specsweep
 from specsweep import InputError, Job, Settings
 from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import Selection
+from specsweep.analysis.selection import select
 from specsweep.measurements import forecast
 from specsweep.measurements.entangling_capability import meyer_wallach
+from specsweep.measurements.measuring import Subject
 from specsweep.reporting.sections import gather
 from specsweep.training.model import Model
 
@@ -84,7 +85,7 @@ def test_product_and_graph_states_have_the_least_and_most_entanglement(number, c
 def test_states_and_meyer_wallach_match_pennylane():
     settings = Settings(n_qubits=3, n_layers=2, ansatz="sim14", observable="Z0 Z1 Z2", epochs=0)
     qnode, _ = specsweep.train(settings).to_pennylane()
-    model = Model(settings)
+    model = Model(settings.parts)
     parameters = np.random.default_rng(0).normal(size=(2, model.n_angles))
     ours = model.simulator.states(parameters, np.array([[0.4]]))
     tapes = (qml.workflow.construct_tape(qnode)(each, 0.4) for each in parameters)
@@ -117,7 +118,7 @@ def test_the_whole_kernel_predicts_early_gradient_descent(changes):
         epochs=100,
         **changes,
     )
-    columns = forecast.measure(Model(settings))
+    columns = forecast.Forecast().measure(Subject(settings.parts))
     at = columns["at_epochs"][0].as_py().index(100)
     predicted = np.array(columns["predicted_error"].to_pylist())[:, [0, at]]
     spectra = specsweep.train(settings).spectra.filter(
@@ -134,12 +135,12 @@ def test_the_whole_kernel_predicts_early_gradient_descent(changes):
 
 
 def test_momentum_follows_its_recurrence_where_the_equivalent_rate_would_diverge():
-    pulls, settings = np.array([1e-3, 0.5, 2.5]), Settings(optimizer="sgd", momentum=0.9)
+    pulls = np.array([1e-3, 0.5, 2.5])
     residuals, velocity = [np.ones(3)], 0
     for _ in range(9):
         velocity = 0.9 * velocity + pulls * residuals[-1]
         residuals.append(residuals[-1] - velocity)
-    np.testing.assert_allclose(forecast._decay(pulls, settings)[:10], residuals, atol=1e-12)
+    np.testing.assert_allclose(forecast._decay(pulls, 0.9, 1)[:10], residuals, atol=1e-12)
 
 
 def test_ranks_never_compare_optimisers():
@@ -150,8 +151,8 @@ def test_ranks_never_compare_optimisers():
 def test_the_projected_kernel_is_the_squared_gradient_of_the_coefficient():
     settings = Settings(n_qubits=2, n_layers=2, input_scale="2pi", frequencies=[1, 3, 5], epochs=0)
     table = specsweep.forecast(settings).sort("frequency")
-    model = Model(settings)
-    parameters, x = model.initial_parameters(), model.data.train.x
+    model = Model(settings.parts)
+    parameters, x = model.initial_parameters(), model.train.x
     steps = 1e-5 * np.eye(len(parameters))
     slopes = [
         (model.simulator.outputs(parameters + s, x) - model.simulator.outputs(parameters - s, x))
@@ -190,7 +191,7 @@ def test_a_job_that_trains_nothing_prints_its_measurements(cli):
     printed = cli("run", "job.yaml", "--serial").stdout
     assert "KL divergence" in printed
     assert "median_epochs" not in printed
-    sections = gather(Selection("results/job"), None, Rule())
+    sections = gather(select("results/job"), None, Rule())
     assert (list(sections.tables), list(sections.charts)) == (
         ["expressibility", "runs"],
         ["expressibility"],
@@ -223,7 +224,7 @@ def test_a_design_is_measured_once_and_a_random_layout_once_each(small_job, tmp_
     assert [len(list(tmp_path.glob(f"out/{name}/*"))) for name in DIAGNOSTICS] == [4, 3, 3, 3, 3]
     assert specsweep.entangling_capability(results)["layouts"].to_list() == [1, 2]
     more = specsweep.plan(job.override(seeds=3), tmp_path / "out").work
-    assert [len(work.requests) for work in more] == [1, 5]
+    assert [len(work.measurements) for work in more] == [1, 5]
     for name in list(DIAGNOSTICS)[1:]:
         assert getattr(specsweep, name)(results)[name].count() == 2
     for kind in (*DIAGNOSTICS, "entanglement"):

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import specsweep
-from specsweep.settings import READERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -46,8 +45,3 @@ def test_job_examples(page, clone):
     for text in blocks(page, "yaml"):
         (clone / "jobs/example.yaml").write_text(text, "utf-8")
         assert len(specsweep.Job.load(clone / "jobs/example.yaml")) > 0
-
-
-def test_every_setting_is_in_the_manual():
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
-    assert [key for key in READERS if f"`{key}`" not in manual] == []

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import outputs_and_gradient, random_circuit
+from reference import ENGINES, outputs_and_gradient, random_circuit, simulator
 
 from specsweep import Settings
 from specsweep.circuits.gates import Circuit, Clifford, Monomial, PauliTerm, Rotation
 from specsweep.circuits.lowering import lower
-from specsweep.engines import ENGINES, simulator
+from specsweep.engines.protocol import Simulator
+from specsweep.engines.rescaled import Rescaled
 
 
 def squared_error(circuit, engine, parameters, points, targets, precision="float64"):
@@ -36,10 +37,22 @@ def test_random_circuits_match_default_qubit(seed, n_qubits, n_features, evenly_
     assert_all_match(circuit, rng.normal(size=circuit.n_parameters), points)
 
 
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.integers(1, 6), st.integers(1, 2), st.integers(1, 19))
+def test_a_register_of_points_gives_the_jacobian_of_each(seed, n_qubits, n_features, count):
+    rng = np.random.default_rng(seed)
+    circuit = random_circuit(rng, n_qubits, n_features=n_features)
+    arguments = rng.normal(size=circuit.n_parameters + 2), rng.normal(size=(count, n_features))
+    ours, reference = (Rescaled(simulator(circuit, engine)) for engine in ("numba", "lightning"))
+    one_by_one = Simulator.jacobian(reference, *arguments)
+    for found, expected in zip(ours.jacobian(*arguments), one_by_one, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-10)
+
+
 @pytest.mark.parametrize("value", [0.0, np.pi, -np.pi, np.pi / 2, np.pi + 1e-9, 2 * np.pi, 1e3])
 @pytest.mark.parametrize(("precision", "atol"), [("float64", 1e-10), ("float32", 1e-4)])
 def test_angles_whose_cosine_or_sine_vanishes(value, precision, atol):
-    circuit = Settings(n_qubits=6, n_layers=3, entanglement="ring").build_circuit()
+    circuit = Settings(n_qubits=6, n_layers=3, entanglement="ring").parts.model.gates
     parameters = np.full(circuit.n_parameters, value)
     parameters[-7:] = np.arange(7) / 3
     assert_all_match(
@@ -50,7 +63,9 @@ def test_angles_whose_cosine_or_sine_vanishes(value, precision, atol):
 @pytest.mark.parametrize("precision", ["float64", "float32"])
 @pytest.mark.parametrize("qubits", [9, 16])
 def test_states_larger_than_the_cache(precision, qubits):
-    circuit = Settings(n_qubits=qubits, n_layers=1, observable=f"X3 Z{qubits - 1}").build_circuit()
+    circuit = Settings(
+        n_qubits=qubits, n_layers=1, observable=f"X3 Z{qubits - 1}"
+    ).parts.model.gates
     parameters = np.random.default_rng(0).normal(0, 0.4, circuit.n_parameters)
     atol = 1e-10 if precision == "float64" else 1e-4
     assert_all_match(circuit, parameters, np.array([[0.3]]), ENGINES, precision, atol)
@@ -85,7 +100,7 @@ def test_circuits_with_nothing_to_rotate(engine):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_strided_and_integer_arrays_give_the_same_numbers(engine):
-    circuit = Settings(n_qubits=2, n_layers=2).build_circuit()
+    circuit = Settings(n_qubits=2, n_layers=2).parts.model.gates
     made = simulator(circuit, engine)
     given = np.arange(24)[::2], np.arange(16).reshape(-1, 1)[::2], *np.arange(16).reshape(8, 2).T
     dense = [np.array(array, float, order="C") for array in given]
@@ -95,12 +110,12 @@ def test_strided_and_integer_arrays_give_the_same_numbers(engine):
 
 
 def test_the_kernel_never_reads_past_an_array():
-    made = simulator(Settings(n_qubits=2, n_layers=2).build_circuit())
+    made = simulator(Settings(n_qubits=2, n_layers=2).parts.model.gates)
     with pytest.raises(ValueError, match=r"shape \(12,\), got \(5,\)"):
         made.outputs(np.zeros(5), np.zeros((1, 1)))
 
 
 def test_the_papers_circuit_lowers_to_one_stage_a_block():
-    program = lower(Settings(entanglement="all_to_all").build_circuit())
+    program = lower(Settings(entanglement="all_to_all").parts.model.gates)
     assert [len(stage.rotations) for stage in program.stages] == [5] * 21
     assert len({stage.input_phases for stage in program.stages[:-1]}) == 1

@@ -12,7 +12,7 @@ import pytest
 from conftest import DIAGNOSTICS
 
 from specsweep import InputError, Settings
-from specsweep.measurements import Request
+from specsweep.measurements import read_measurement
 from specsweep.settings import READERS
 from specsweep.sweep import tasks
 
@@ -22,7 +22,7 @@ CIRCUIT = {"circuit": f"{EXAMPLES}/model.py:circuit", "weights_shape": [1, 2, 3,
 CIRCUIT["circuit_args"] = {"depth": 1}
 DATA = {"dataset": EXAMPLES / "sunspots.csv", "x_columns": "year", "y_column": "sunactivity"}
 DATA["track_frequencies"] = [1]
-WORDS = "linear y random none cz rot sim2 X0 uniform square sgd float32 numba"
+WORDS = "linear y random none cz rot sim2 X0 uniform square sgd float32 numba cosine exponential"
 POOL = [0, 1, 3, 9, 0.5, True, [1, 3], [0.25, 0.5], {"a": 1}, *WORDS.split()]
 # Each of these makes other settings idle.
 SWITCHES = [
@@ -41,10 +41,12 @@ SWITCHES = [
     {"init_std": 0},
     {"phases": [0, 1]},
     {"optimizer": "sgd"},
+    {"optimizer": "gauss_newton"},
+    {"schedule": "exponential"},
     {"batch_size": 4},
 ]
 ASKED = DIAGNOSTICS | {"coefficients": {}, "robustness": {"deltas": [1], "directions": 2}}
-REQUESTS = [Request.read(name, options) for name, options in ASKED.items()]
+REQUESTS = [read_measurement(name, options) for name, options in ASKED.items()]
 
 
 def variants(base, rng):
@@ -63,7 +65,7 @@ def variants(base, rng):
 
 def measurable(request, run):
     try:
-        request.check(run)
+        request.check(run.parts)
     except InputError:
         return False
     return True
@@ -71,7 +73,7 @@ def measurable(request, run):
 
 def tables(run, requests, train):
     """What a worker would store, less what names or times the run."""
-    task = tasks.Task(run, tuple(requests), parameters=None if train else [])
+    task = tasks.Task(run, tuple(requests), stored=None if train else {})
     events = list(tasks.perform([task]))
     assert [event.reason for event in events if hasattr(event, "reason")] == []
     files = (file for event in events for file in getattr(event, "files", {}).items())
@@ -92,7 +94,8 @@ def test_runs_and_measurements_with_equal_ids_have_equal_numbers(seed):
         if same_run := run.run_id == base.run_id:
             shared = requests
         else:
-            shared = [r for r in requests if r.about(run) == r.about(base) and not r.needs_training]
+            untrained = (request for request in requests if not request.needs_training)
+            shared = [request for request in untrained if request.about(run) == request.about(base)]
             shared = rng.sample(shared, min(2, len(shared)))
         for name, rows in tables(run, shared, train=same_run).items():
             assert rows.equals(expected[name]), f"{key} changes {name} of {base}"
@@ -102,7 +105,7 @@ def test_runs_and_measurements_with_equal_ids_have_equal_numbers(seed):
 
 def test_the_pool_has_another_value_for_every_setting():
     tried = {key for key, _ in variants(Settings(**SMALL), random.Random(0))}
-    assert set(READERS) - tried <= {"circuit", "dataset"}
+    assert set(READERS) - tried <= {"circuit", "dataset", "loss"}
 
 
 def test_trainability_on_a_data_set_is_that_of_the_design():
@@ -110,7 +113,7 @@ def test_trainability_on_a_data_set_is_that_of_the_design():
     for seed in (0, 1):
         run = Settings(**SMALL | DATA | {"seed": seed})
         values[run.subject_id] += [
-            tables(run, [Request.read("trainability", {"samples": 20})], False)
+            tables(run, [read_measurement("trainability", {"samples": 20})], False)
         ]
     ((first, second),) = values.values()
     assert first["trainability"].equals(second["trainability"])

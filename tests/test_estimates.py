@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from specsweep import Settings
+from specsweep.circuits.sizes import Size
 from specsweep.training import cost
 
 LAYOUTS = ["ladder", "ring", "cascade", "cascade_looped", "all_to_all", "random", "none"]
@@ -55,9 +56,11 @@ def short_runs(rng, depths):
     """Random designs of these depths, each with the epochs of about half a second."""
     for layers in depths:
         run = random_design(rng, layers)
-        while cost.training_seconds(run) > 1.5:
+        while cost.training_seconds(run.parts) > 1.5:
             run = random_design(rng, layers)
-        epoch = (cost.training_seconds(run.replace(epochs=101)) - cost.training_seconds(run)) / 100
+        epoch = (
+            cost.training_seconds(run.replace(epochs=101).parts) - cost.training_seconds(run.parts)
+        ) / 100
         yield run.replace(epochs=max(1, int(0.4 / epoch)))
 
 
@@ -67,22 +70,27 @@ def test_time_and_memory_are_near_those_of_real_runs():
     runs = [
         Settings(),  # it sets the speed of this machine, which the estimates do not know
         Settings(n_qubits=14, n_layers=250, entanglement="cascade", n_points=15, epochs=0),
+        Settings(optimizer="gauss_newton", epochs=300, encoding="linear"),
         *short_runs(np.random.default_rng(0), [1, 2, 5, 12, 30, 70, 150, 300, 600]),
     ]
     lines = "\n".join(run.to_json() for run in runs)
     command = [sys.executable, "-c", MEASURING]
     printed = subprocess.run(command, input=lines, text=True, stdout=subprocess.PIPE, check=True)
     measured = [json.loads(line) for line in printed.stdout.splitlines()]
-    slowness = measured[0][0] / cost.training_seconds(runs[0])
+    slowness = measured[0][0] / cost.training_seconds(runs[0].parts)
     for run, (seconds, memory) in zip(runs, measured, strict=True):
-        assert 1 / 4 < seconds / cost.training_seconds(run) / slowness < 4, run
+        assert 1 / 4 < seconds / cost.training_seconds(run.parts) / slowness < 4, run
         libraries = 50e6  # whose pages a run is the first to touch
-        assert cost.memory_bytes(run) / 3 < memory < 1.5 * cost.memory_bytes(run) + libraries, run
+        assert (
+            cost.memory_bytes(run.parts) / 3
+            < memory
+            < 1.5 * cost.memory_bytes(run.parts) + libraries
+        ), run
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_size_of_a_deep_circuit_is_that_of_building_it_whole(layout):
     run = Settings(n_qubits=11, n_layers=450, entanglement=layout, n_entanglers=1, seed=3)
-    exact = cost._exact_size(run.blueprint)
-    assert cost.size(run).felt_qubits == exact.felt_qubits
-    assert cost.size(run) == pytest.approx(exact, rel=0.1)
+    exact = Size.of(run.parts.model.gates)
+    assert run.parts.model.size.felt_qubits == exact.felt_qubits
+    assert run.parts.model.size == pytest.approx(exact, rel=0.1)

@@ -7,8 +7,9 @@ import polars as pl
 import pytest
 
 import specsweep
-from specsweep.analysis.selection import Selection
-from specsweep.analysis.views import Options, view
+from specsweep.analysis.selection import select
+from specsweep.tables.rows import Options
+from specsweep.tables.views import view
 
 EXAMPLES = Path(__file__).parents[1] / "jobs" / "examples"
 
@@ -37,7 +38,7 @@ def test_it_trains_and_gives_tables_and_charts(example, name):
     )
     assert gains.collect()["gain"].min() > 0
     for table in ("convergence", "comparison", "runs"):
-        assert view(table, Selection(results), Options()).rows
+        assert view(table, select(results), Options()).rows
     for draw in (specsweep.plot.dynamics, specsweep.plot.fit):
         assert len(draw(results).to_dict(validate=False)["datasets"]) == 1
 

@@ -28,13 +28,14 @@ def test_runs_of_one_shape_share_a_batch_and_keep_their_own_numbers():
         {"encoding": "linear"},
         {"amplitudes": [1e200]},
     ]
-    runs = [Training(Model(BASE.replace(**each))) for each in (*alike, {"n_layers": 4})]
-    together, apart = cohorts(runs)
+    every = [BASE.replace(**each) for each in (*alike, {"n_layers": 4})]
+    runs = {Training(Model(settings.parts)): settings for settings in every}
+    together, apart = cohorts(list(runs))
     assert (len(together), len(apart)) == (4, 1)
     list(advance(together))
     assert "not finite" in str(together.pop().error)
     for training in together:
-        alone = specsweep.train(training.model.settings.replace(engine="numba"))
+        alone = specsweep.train(runs[training].replace(engine="numba"))
         history = training.finish().end.history
         assert list(history.epochs) == alone.losses["epoch"].to_list()
         np.testing.assert_allclose(
@@ -60,7 +61,7 @@ def test_with_a_gpu_auto_means_jax_in_large_batches():
     assert sum(len(batch.run_ids) for batch in made if not batch.gpu) == 2
     assert not any(batch.gpu for batch in batches(work, workers=4))
 
-    events = list(tasks.perform([tasks.Task(work[0].settings, ())], auto="jax"))
+    events = list(tasks.perform([tasks.Task(work[0].settings, ())], has_gpu=True))
     assert not any(isinstance(event, Failure) for event in events)
     (produced,) = (event for event in events if isinstance(event, tasks.Produced))
     assert pl.read_parquet(list(produced.files.values())[-1])["engine_used"].item() == "jax"
@@ -88,9 +89,11 @@ def test_it_trains_with_only_numpy_and_jax_and_leaves_jax_in_float32():
 import sys
 sys.modules.update(dict.fromkeys(["ray", "polars", "pennylane", "numba", "pyarrow"]))
 from specsweep import Settings
-from specsweep.training.loop import train_alone
+from specsweep.training.loop import Training, advance
 from specsweep.training.model import Model
-print(train_alone(Model({BASE!r})).end.history.train_loss[-1])
+training = Training(Model({BASE!r}.parts))
+list(advance([training]))
+print(training.latest.train_loss[-1])
 import jax
 assert jax.numpy.zeros(1).dtype == "float32"
 """

@@ -21,7 +21,7 @@ from ray.autoscaler._private.resource_demand_scheduler import (
 )
 from ray.autoscaler._private.util import prepare_config, validate_config
 
-from specsweep.sweep.worker import SpecsweepWorker
+from specsweep.sweep.ray.worker import SpecsweepWorker
 
 ROOT = Path(__file__).parents[1]
 LAUNCH = ROOT / "jobs/launch"
@@ -121,7 +121,7 @@ def test_every_node_installs_what_the_head_chose(cluster):
 
 
 def test_only_the_sources_are_uploaded(cluster):
-    needed = {"pyproject.toml", PROJECT["readme"], "src", "jobs"}
+    needed = {"pyproject.toml", PROJECT["readme"], "specsweep", "jobs"}
     assert set(cluster["file_mounts"].values()) == needed
     ignore = (LAUNCH / "Dockerfile.dockerignore").read_text("utf-8").split()
     assert {line[1:] for line in ignore if line.startswith("!")} == needed

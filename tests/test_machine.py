@@ -46,10 +46,9 @@ def test_tracing_starts_no_gpu_and_leaves_it_to_be_started_later(tmp_path):
         "    return qml.expval(qml.Z(0))\n"
     )
     program = """
-from pathlib import Path
-from specsweep.circuits.tracing import load_function, trace
+from specsweep import Settings
 from specsweep.sweep.machine import gpu_problem
-(gate,) = trace(load_function(Path("model.py"), "model"), (2,), 1, {}).gates
+(gate,) = Settings(circuit="model.py:model", weights_shape=2).parts.model.gates.gates
 print(sorted(term.coefficient for term in gate.angle), gpu_problem())
 """
     environment = os.environ | failing_gpu(tmp_path) | {"JAX_PLATFORMS": ""}

@@ -4,15 +4,18 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 from folders import fingerprint
 from reference import default_qubit
 
 import specsweep
 from specsweep import InputError, Job, Settings
+from specsweep.analysis.perturbations import half_deltas
 from specsweep.analysis.redundancy import log10_share
-from specsweep.analysis.robustness import half_deltas
-from specsweep.measurements import coefficients, robustness
+from specsweep.measurements.coefficients import Coefficients
+from specsweep.measurements.measuring import Subject
+from specsweep.measurements.robustness import Robustness
 from specsweep.training.model import Model
 
 
@@ -53,15 +56,13 @@ def test_scales_without_a_common_period_are_refused_before_running():
         specsweep.redundancy(Settings(n_qubits=20, encoding="exponential"))
 
 
-def measured(module, settings, parameters=None, **options):
-    model = Model(settings)
-    parameters = model.initial_parameters() if parameters is None else parameters
-    columns = module.measure(model, parameters, **options)
-    return pl.DataFrame({key: column.tolist() for key, column in columns.items()})
+def measured(kind, settings, parameters=None, **options):
+    parameters = Model(settings.parts).initial_parameters() if parameters is None else parameters
+    return pl.DataFrame(pa.table(kind(**options).measure(Subject(settings.parts, parameters))))
 
 
 def test_zero_angles_give_a_cosine_and_noise_is_marked():
-    rows = measured(coefficients, Settings(n_qubits=1, n_layers=4, init_std=0, epochs=0))
+    rows = measured(Coefficients, Settings(n_qubits=1, n_layers=4, init_std=0, epochs=0))
     assert rows["re"].to_list() == pytest.approx([0.5, 0, 0, 0, 0, 0, 0, 0, 0.5], abs=1e-15)
     assert rows["below_floor"].to_list() == [False, *[True] * 7, False]
     assert rows["log10_bound"].null_count() == 9  # the target lacks the circuit's period
@@ -72,22 +73,22 @@ def test_coefficients_rebuild_the_function_where_the_grid_would_alias(input_scal
     settings = Settings(
         n_qubits=2, n_layers=3, encoding=[0.5, 9], input_scale=input_scale, epochs=0
     )
-    rows, x = measured(coefficients, settings.replace(n_points=16)), np.array([0.13, 0.77, 5.0])
+    rows, x = measured(Coefficients, settings.replace(n_points=16)), np.array([0.13, 0.77, 5.0])
     series = np.exp(1j * np.outer(input_scale * x, rows["omega"])) @ (
         rows["re"].to_numpy() + 1j * rows["im"].to_numpy()
     )
-    expected = default_qubit(settings.build_circuit())(
-        Model(settings).initial_parameters(), x[:, None]
+    expected = default_qubit(settings.parts.model.gates)(
+        Model(settings.parts).initial_parameters(), x[:, None]
     )
     np.testing.assert_allclose(series, expected, atol=1e-12)
 
 
 def test_gradients_match_finite_differences_and_the_losses_add_up():
     settings = Settings(n_qubits=2, n_layers=2, input_scale="2pi", frequencies=[1, 3], epochs=1)
-    parameters = Model(settings).initial_parameters()
+    parameters = Model(settings.parts).initial_parameters()
 
     def at(moved):
-        return measured(coefficients, settings, moved).filter(epoch=1)
+        return measured(Coefficients, settings, moved).filter(epoch=1)
 
     rows, steps = at(parameters), 1e-5 * np.eye(len(parameters))
     slopes = np.array(
@@ -108,11 +109,11 @@ def test_gradients_match_finite_differences_and_the_losses_add_up():
 def test_robustness_matches_default_qubit():
     settings = Settings(n_qubits=2, n_layers=3, frequencies=[2, 1], n_points=6, epochs=0)
     parameters, model = (
-        Model(settings).initial_parameters(),
-        default_qubit(settings.build_circuit()),
+        Model(settings.parts).initial_parameters(),
+        default_qubit(settings.parts.model.gates),
     )
-    rows = measured(robustness, settings, deltas=[0.0, 1.5], directions=3)
-    units = settings.stream("robustness").normal(size=(3, 16))
+    rows = measured(Robustness, settings, deltas=[0.0, 1.5], directions=3)
+    units = settings.parts.seeds.stream("robustness").normal(size=(3, 16))
     moved = [parameters, *(parameters + 1.5 * u / np.linalg.norm(u) for u in units)]
     spectra = np.fft.fft([model(p, np.arange(6)[:, None] / 6) for p in moved])[:, 1:3]
     ratios = spectra[1:] / spectra[0]
@@ -122,7 +123,7 @@ def test_robustness_matches_default_qubit():
 
 def test_far_from_the_trained_point_retained_is_its_floor_and_aligned_is_zero():
     settings = Settings(n_qubits=2, n_layers=3, frequencies=[1, 9], input_scale="2pi", epochs=0)
-    reachable, beyond = measured(robustness, settings, deltas=[1e3], directions=3000).to_dicts()
+    reachable, beyond = measured(Robustness, settings, deltas=[1e3], directions=3000).to_dicts()
     assert reachable["retained"] == pytest.approx(reachable["retained_floor"], rel=0.06)
     assert abs(reachable["aligned"]) < 0.06 * reachable["retained"]
     assert beyond["retained"] is None

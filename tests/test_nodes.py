@@ -1,7 +1,9 @@
 """Workers, nodes and GPUs that die, break or come late, on a cluster whose head trains nothing."""
 
 import re
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from cluster import Cluster, needs_linux
@@ -132,6 +134,21 @@ def test_a_node_that_cannot_import_stops_the_sweep(cluster, run, tmp_path, missi
         assert command.finish() == 1, command.output
     assert_says(command, f"error: {name_of(node)} cannot run specsweep: ModuleNot.*{missing}")
     assert_nothing_failed(tmp_path)
+
+
+@pytest.mark.ci
+def test_own_functions_reach_a_node_that_lacks_their_file(cluster, tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "jobs/examples", tmp_path / "own")
+    job = tmp_path / "own/own_measurement.yaml"
+    words = f"optimizer={job.parent}/mine.py:lion", "epochs=20", "seeds=1"
+    cluster.add_node(hidden=tmp_path)
+    with cluster.run(tmp_path, job, *words) as command:
+        assert command.finish() == 0, command.output
+    here = specsweep.run(specsweep.Job.load(job, words), tmp_path / "here", serial=True, quiet=True)
+    assert_same_numbers(tmp_path / "out", tmp_path / "here")
+    drift = specsweep.table(tmp_path / "out", "drift")
+    assert drift.equals(specsweep.table(here, "drift"))
+    assert len(drift) > 0
 
 
 @pytest.mark.slow

@@ -6,12 +6,12 @@ import numpy as np
 import pennylane as qml
 import polars as pl
 import pytest
+from reference import ENGINES
 
 import specsweep
 from specsweep import InputError, Job, Settings
-from specsweep.circuits.encodings import GOLOMB_RULERS
-from specsweep.circuits.to_pennylane import operations
-from specsweep.engines import ENGINES
+from specsweep.circuits.family.encodings import GOLOMB_RULERS
+from specsweep.circuits.pennylane.to_pennylane import operations
 
 SHORT = {"frequencies": [1, 2], "n_points": 12, "epochs": 4, "learning_rate": 0.05}
 MODEL = """
@@ -133,7 +133,11 @@ def test_each_setting_works_on_every_engine_and_as_a_qnode(design):
     for other in others:
         np.testing.assert_allclose(other.fits["model"], first.fits["model"], atol=1e-9)
     qnode, weights = first.to_pennylane()
-    x = np.array([[0.1, 0.7], [0.4, 0.2]]) if settings.n_features == 2 else np.array([0.1, 0.4])
+    x = (
+        np.array([[0.1, 0.7], [0.4, 0.2]])
+        if settings.parts.data.n_features == 2
+        else np.array([0.1, 0.4])
+    )
     np.testing.assert_allclose(qnode(weights, x), first.predict(x), atol=1e-12)
 
 
@@ -153,7 +157,7 @@ def test_descent_matches_pennylanes_gradient_of_each_batch(batch_size):
     (qnode, _), weights, velocity = run.to_pennylane(), run.initial_parameters, 0
     x, y = run.fits.filter(split="train")["x", "target"].to_numpy().T
     for epoch in range(2):
-        order = settings.stream("batches", epoch).permutation(12)
+        order = settings.parts.seeds.stream("batches", epoch).permutation(12)
         for rows in np.split(order, range(batch_size, 12, batch_size)):
             gradient = qml.grad(
                 lambda w, rows=rows: qml.numpy.mean((qnode(w, x[rows]) - y[rows]) ** 2)
@@ -175,7 +179,7 @@ def test_golomb_encodings_give_every_frequency_once(qubits, length):
         [2**qubits] + [1] * len(gaps)
     )
 
-    circuit = settings.build_circuit()
+    circuit = settings.parts.model.gates
     angles = [0.01 * g.angle[0].coefficient * (g.angle[0].feature == 0) for g in circuit.rotations]
     encoding = [op for op in operations(circuit, angles) if op.name != "CNOT"]
     diagonal = np.diag(qml.matrix(qml.tape.QuantumScript(encoding), wire_order=range(qubits)))
@@ -183,16 +187,16 @@ def test_golomb_encodings_give_every_frequency_once(qubits, length):
 
 
 def test_layer_scales_multiply_and_random_layouts_follow_the_seed():
-    rows = Settings(n_qubits=2, n_layers=2, encoding=[[1, 2], [3, 6]]).build_circuit()
+    rows = Settings(n_qubits=2, n_layers=2, encoding=[[1, 2], [3, 6]]).parts.model.gates
     assert (
         rows
         == Settings(
             n_qubits=2, n_layers=2, encoding="linear", layer_scales="exponential"
-        ).build_circuit()
+        ).parts.model.gates
     )
 
     def pairs(**changes):
-        circuit = Settings(entanglement="random", n_entanglers=3, **changes).build_circuit()
+        circuit = Settings(entanglement="random", n_entanglers=3, **changes).parts.model.gates
         return [gate.qubits for gate in circuit.gates if len(gate.qubits) == 2]
 
     assert len(pairs()) == 3 * 21

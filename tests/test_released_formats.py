@@ -13,9 +13,10 @@ from polars.testing import assert_frame_equal
 
 import specsweep
 from specsweep import InputError, fixes
-from specsweep.analysis.selection import Selection
-from specsweep.analysis.views import VIEWS, Options, view
+from specsweep.analysis.selection import select
 from specsweep.store import layout, parquet
+from specsweep.tables.rows import Options
+from specsweep.tables.views import table_names, view
 
 STORED = Path(__file__).parent / "stored"
 REWRITTEN = ["format_version", "spectra_bytes", "losses_bytes", "fits_bytes"]
@@ -50,9 +51,9 @@ def assert_holds_format_1(folder):
 def test_format_1_opens_whole_and_reading_it_changes_nothing(old, job):
     before, results = fingerprint(old), specsweep.load(old)
     assert results.tally == (2, 0, 0)
-    for name in VIEWS:
+    for name in table_names(results):
         if name != "bias":  # its runs have one target frequency
-            assert view(name, Selection(results), Options()).rows
+            assert view(name, select(results), Options()).rows
     assert results.runs.select(plainly(old).columns).equals(plainly(old))
     assert results.runs.select("beta1", "beta2").rows() == [(0.9, 0.999)] * 2
     assert len(specsweep.convergence(results, where={"beta2": 0.999})) == 2
@@ -174,7 +175,7 @@ def test_the_fixes_since_format_1_redo_just_what_they_touch(tmp_path, cli):
     with pytest.warns(UserWarning, match="OUT OF DATE"):
         specsweep.convergence(out)
     work = specsweep.plan(job, out).work
-    assert [(w.settings, w.train, [r.name for r in w.requests]) for w in work] == [
+    assert [(w.settings, w.train, [r.table for r in w.measurements]) for w in work] == [
         (decades, True, ["forecast", "trainability", "robustness"]),
         (sunspots, False, ["trainability"]),
         (untrained, False, ["forecast"]),
@@ -194,9 +195,7 @@ def test_a_fix_to_training_redoes_its_runs_and_what_was_measured_of_them(
     before = fingerprint(tmp_path)
     fix = fixes.Fix(99, (fixes.TRAINING,), "why", lambda run: run["encoding"] == "linear")
     monkeypatch.setattr(fixes, "FIXES", [*fixes.FIXES, fix])
-    assert (
-        "predate a fix and will be redone: why" in specsweep.plan(small_job, tmp_path).warnings[-1]
-    )
+    assert "out of date and will be redone: why" in specsweep.plan(small_job, tmp_path).warnings[-1]
     results = sweep(small_job, tmp_path)  # this job asks for no measurement
     assert results.tally == (4, 0, 0)
     after = fingerprint(tmp_path)

@@ -9,9 +9,9 @@ from conftest import DIAGNOSTICS
 
 import specsweep
 from specsweep import plot
-from specsweep.analysis.views import VIEWS
 from specsweep.store.folder import Folder
 from specsweep.store.records import Failure, write_record
+from specsweep.tables.views import VIEWS, table_names
 
 HOSTILE = '</script><script>window.ran = true</script><img src="x"> & {{ 1 + 1 }}'
 FIXED = {
@@ -107,7 +107,7 @@ def test_everything_draws_and_the_description_stays_text(show, whole):
     page = show(whole)
     for kind in plot.KINDS:
         assert page.locator(f"#chart-{kind} .role-mark > *").count() > 0, kind
-    for name in VIEWS:
+    for name in table_names(whole):
         assert page.locator(f"#table-{name} tbody tr").count() > 0, name
     assert page.inner_text(".description") == HOSTILE
     assert page.evaluate("window.ran") is None

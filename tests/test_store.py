@@ -87,7 +87,7 @@ def test_all_files_share_a_schema_and_folders_merge_by_copying(small_job, small_
 
 def test_a_failure_stops_no_other_run_and_waits_for_retry(small_job, tmp_path, monkeypatch):
     def refuse_seed_one(run):
-        if run.model.settings.seed == 1:
+        if run.model.parts.seeds.seed == 1:
             raise MemoryError("no room")
         return run
 
@@ -105,7 +105,7 @@ def test_a_design_measurement_is_taken_once_for_all_that_share_it(small_job, tmp
     taken = []
 
     def noted(task, parameters):
-        taken.extend(request.name for request in task.requests)
+        taken.extend(each.table for each in task.measurements)
         return measure(task, parameters)
 
     measure = tasks._measure
@@ -125,7 +125,7 @@ def test_a_failed_seed_does_not_keep_its_design_from_being_measured(
     small_job, tmp_path, monkeypatch
 ):
     def refuse_seed_zero(run):
-        if run.model.settings.seed == 0:
+        if run.model.parts.seeds.seed == 0:
             raise MemoryError("no room")
         return run
 

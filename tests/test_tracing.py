@@ -9,15 +9,16 @@ import numpy as np
 import pennylane as qml
 import pytest
 from pennylane import numpy as pnp
-from reference import random_circuit
+from reference import ENGINES, random_circuit, simulator
 from scipy.stats import unitary_group
 
 from specsweep import InputError, Settings
-from specsweep.circuits import recording, spectrum
+from specsweep.circuits import spectrum
 from specsweep.circuits.gates import Monomial, PauliTerm
+from specsweep.circuits.pennylane import recording
+from specsweep.circuits.pennylane.tracing import trace
 from specsweep.circuits.serial import from_json, to_json
-from specsweep.circuits.tracing import load_function, trace
-from specsweep.engines import ENGINES, simulator
+from specsweep.own_code.loading import function_and_label
 
 WIRES = ["a", 7, "b", 0]
 U1, U2 = (unitary_group.rvs(size, random_state=size) for size in (2, 4))
@@ -52,6 +53,11 @@ OBSERVABLES = [
     lambda: qml.Projector([1, 0], [7, "a"]) @ qml.X(0),
     lambda: qml.Projector(U1[0], [7]) - 3 * qml.H(0),
 ]
+
+
+def traced_from(file):
+    with function_and_label(f"{file}:model") as (function, _):
+        return trace(function, (1,), 1, {})
 
 
 def random_function(seed):
@@ -162,7 +168,7 @@ QNODE = qml.QNode(paper, qml.device("default.qubit"))
 def test_the_papers_circuit_is_the_built_in_one(function):
     settings = Settings()
     shape = (settings.n_layers + 1, settings.n_qubits, 2)
-    assert trace(function, shape, 1, {"n_qubits": settings.n_qubits}) == settings.build_circuit()
+    assert trace(function, shape, 1, {"n_qubits": settings.n_qubits}) == settings.parts.model.gates
 
 
 def rotated_by(angle):
@@ -285,7 +291,7 @@ def test_a_file_and_its_siblings_are_read_anew_and_leave_no_mark(tmp_path, capsy
         (tmp_path / "model.py").write_text(MODEL.replace("SCALE *", f"{n} * SCALE *"))
         (tmp_path / "sibling.py").write_text(f"SCALE = {n}")
         (tmp_path / "parts" / "late.py").write_text(f"SHIFT = {n}")
-        (gate,) = trace(load_function(tmp_path / "model.py", "model"), (1,), 1, {}).gates
+        (gate,) = traced_from(tmp_path / "model.py").gates
         assert gate.angle == (Monomial(n), Monomial(n * n, feature=0))
     assert not capsys.readouterr().out
     assert not list(tmp_path.rglob("__pycache__"))
@@ -305,7 +311,7 @@ def test_a_file_and_its_siblings_are_read_anew_and_leave_no_mark(tmp_path, capsy
 def test_mistakes_in_a_file(tmp_path, text, file, message):
     (tmp_path / "model.py").write_text(text)
     with pytest.raises(InputError, match=message):
-        trace(load_function(tmp_path / file, "model"), (1,), 1, {})
+        traced_from(tmp_path / file)
 
 
 def test_jax_keeps_its_precision():

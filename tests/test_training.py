@@ -10,12 +10,10 @@ from conftest import SMALL
 
 import specsweep
 from specsweep import RunError, Settings
-from specsweep.data.datasets import Sample
-from specsweep.engines import ENGINES
-from specsweep.engines.numba import Simulator
-from specsweep.training.data import Data
+from specsweep.data.points import Sample
+from specsweep.engines.numba.numba_simulator import NumbaSimulator
 from specsweep.training.model import Model
-from specsweep.training.quadrature import Quadrature, node_count
+from specsweep.training.quadrature import Quadrature
 
 PAIRS = {  # of block b, on four qubits
     "none": lambda b: [],
@@ -78,7 +76,10 @@ def test_stored_numbers_match_a_circuit_written_by_hand(entanglement, encoding, 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
 def test_engines_give_the_same_trajectory(optimizer):
     settings = Settings(**SMALL).replace(epochs=12, learning_rate=0.01, optimizer=optimizer)
-    first, *others = (specsweep.train(settings.replace(engine=e), verify=True) for e in ENGINES)
+    first, *others = (
+        specsweep.train(settings.replace(engine=e), verify=True)
+        for e in ("numba", "jax", "lightning")
+    )
     assert first.train_loss < first.losses["train_loss"][0]
     for other in others:
         np.testing.assert_allclose(other.final_parameters, first.final_parameters, atol=1e-8)
@@ -97,8 +98,8 @@ def test_engines_give_the_same_trajectory(optimizer):
 )
 def test_training_matches_optax(changes, theirs):
     settings = Settings(**SMALL | changes | {"epochs": 20, "learning_rate": 0.03})
-    model = Model(settings)
-    (x, y), parameters = model.data.train, model.initial_parameters()
+    model = Model(settings.parts)
+    (x, y), parameters = model.train, model.initial_parameters()
     slope = np.full(len(y), 2 / len(y))
     with jax.enable_x64():
         state = theirs.init(parameters)
@@ -121,10 +122,12 @@ def test_x_values_closer_than_rounding_give_the_loss_of_all_points():
 @pytest.mark.parametrize("name", ["loss", "spectrum"])
 def test_a_shortcut_that_is_wrong_fails_the_run(monkeypatch, name):
     if name == "loss":
-        monkeypatch.setattr("specsweep.training.model.node_count", lambda *_: 16)
+        monkeypatch.setattr(Model, "node_count", lambda *_: 16)
     else:
-        spectrum = Model.spectrum
-        monkeypatch.setattr(Model, "spectrum", lambda *given: spectrum(*given) + 1e-7)
+        on_nodes = Quadrature.on_nodes
+        monkeypatch.setattr(
+            Quadrature, "on_nodes", lambda rule, linear: on_nodes(rule, lambda f: linear(f) + 1e-7)
+        )
     with pytest.raises(RunError, match=f"{name} differs from that over all points"):
         specsweep.train(Settings(epochs=2))
 
@@ -139,28 +142,29 @@ def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(spacing):
         "clustered": np.append(rng.random(290) / 100, 1 - rng.random(10) / 1e3),
     }[spacing]
     sample = Sample(x[:, None], rng.normal(size=300))
-    count = node_count(Settings(n_qubits=1, n_layers=60).build_circuit(), sample.x, "float64")
-    assert count <= 72
-    rule = Quadrature.of(sample, count)
-    outputs = np.cos(60 * rule.nodes[:, 0])
-    assert rule.loss(outputs) == pytest.approx(np.mean((np.cos(60 * x) - sample.y) ** 2), abs=1e-13)
+    model = Model(Settings(n_qubits=1, n_layers=60).parts)
+    rule = model.quadrature(sample)
+    assert len(rule.nodes) <= 72
+    outputs, expected = np.cos(60 * rule.nodes[:, 0]), np.mean((np.cos(60 * x) - sample.y) ** 2)
+    assert model.parts.loss.over(sample, rule).value(outputs) == pytest.approx(expected, abs=1e-13)
     np.testing.assert_allclose(rule.on_nodes(lambda f: f)(outputs), np.cos(60 * x), atol=1e-11)
 
 
 def test_a_step_on_few_nodes_follows_the_gradient_over_all_points():
     settings = Settings(optimizer="sgd", learning_rate=1.0, epochs=1, init_std=10)
-    run, model = specsweep.train(settings), Model(settings)
-    assert len(model.train_rule.nodes) < 100
-    x, y = model.data.train
+    run, model = specsweep.train(settings), Model(settings.parts)
+    assert len(model.objective.nodes) < 100
+    x, y = model.train
     _, gradient = model.simulator.gradient(run.initial_parameters, x, np.full(200, 0.01), -y / 100)
     np.testing.assert_allclose(run.initial_parameters - run.final_parameters, gradient, atol=1e-12)
 
 
 def test_aliases_of_the_grid_show_at_the_test_points():
-    data = Data.of(Settings(n_points=50, frequencies=[3]))
+    data = Settings(n_points=50, frequencies=[3]).parts.data
+    (x, y), (phase,) = data.samples(0)[1], data.amplitudes_and_phases(0)[1]
     for multiple in range(-40, 41):
-        alias = np.sin(2 * np.pi * (3 + 50 * multiple) * data.test.x[:, 0] + data.target.phases[0])
-        assert (np.mean((alias - data.test.y) ** 2) > 0.1) == (multiple != 0)
+        alias = np.sin(2 * np.pi * (3 + 50 * multiple) * x[:, 0] + phase)
+        assert (np.mean((alias - y) ** 2) > 0.1) == (multiple != 0)
 
 
 def test_a_seed_means_the_same_start_and_target_under_every_design():
@@ -184,12 +188,12 @@ def test_float32_follows_float64():
 
 @pytest.mark.parametrize("method", ["outputs", "gradient"])
 def test_an_engine_that_is_slightly_wrong_fails_the_run(monkeypatch, method):
-    right = getattr(Simulator, method)
+    right = getattr(NumbaSimulator, method)
 
     def wrong(*arguments):
         result = right(*arguments)
         return result + 1e-8 if method == "outputs" else (result[0], result[1] + 1e-8)
 
-    monkeypatch.setattr(Simulator, method, wrong)
+    monkeypatch.setattr(NumbaSimulator, method, wrong)
     with pytest.raises(RunError, match=r"differs from lightning\.qubit"):
         specsweep.train(Settings(**SMALL), verify=True)

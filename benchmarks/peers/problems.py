@@ -5,14 +5,14 @@ from specsweep.training.model import Model
 
 
 def problem(keywords: dict) -> dict:
-    model = Model(Settings(**keywords))
+    model = Model(Settings(**keywords).parts)
     return {
         "settings": keywords,
-        "precision": model.settings.precision,
+        "precision": model.parts.engine.precision,
         "n_qubits": model.circuit.n_qubits,
         "gates": [gate._asdict() for gate in model.circuit.gates],
         "observable": model.circuit.observable,
         "parameters": model.initial_parameters().tolist(),
-        "points": model.data.train.x.tolist(),
-        "targets": model.data.train.y.tolist(),
+        "points": model.train.x.tolist(),
+        "targets": model.train.y.tolist(),
     }

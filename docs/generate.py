@@ -1,0 +1,53 @@
+"""Write what follows from the parts' settings: the manual's tables, and the keywords for editors.
+
+python docs/generate.py
+"""
+
+import re
+from pathlib import Path
+
+from specsweep.settings.catalogue import SETTINGS, SLOTS
+
+ROOT = Path(__file__).parents[1]
+TABLE = re.compile(r"(<!-- settings of ([a-z ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+# Most settings also take text, such as 2pi, or lists.
+TYPES = {int: "int | None", float: "float | str | None", bool: "bool | None", str: "Any"}
+
+
+def rows(slot_name: str) -> list[str]:
+    slot, lines = SLOTS[slot_name], []
+    for key, setting in slot.settings.items():
+        owners = [f"`{name}`" for name, kind in slot.kinds.items() if key in kind.settings]
+        only = ""
+        if slot.key and 0 < len(owners) < len(slot.kinds):
+            only = f" Only for {' and '.join(owners)}."
+        lines.append(f"| `{key}` | {setting.default_text} | {setting.help}{only} |")
+    return lines
+
+
+def table(match: re.Match) -> str:
+    lines = [line for slot in match[2].split() for line in rows(slot)]
+    return "\n".join(
+        [match[1] + "| setting | default | meaning |", "| --- | --- | --- |", *lines, match[3]]
+    )
+
+
+def keywords() -> str:
+    lines = [
+        '"""The keywords of `Settings`, for editors. docs/generate.py writes this file."""\n',
+        "from typing import Any, TypedDict\n\n",
+        "class Keywords(TypedDict, total=False):",
+    ]
+    lines += [f"    {key}: {TYPES.get(each.kind, 'Any')}" for key, each in SETTINGS.items()]
+    return "\n".join(lines) + "\n"
+
+
+def generated() -> dict[Path, str]:
+    page = ROOT / "docs/jobs.md"
+    manual = TABLE.sub(table, page.read_text("utf-8"))
+    return {page: manual, ROOT / "specsweep/settings/keywords.py": keywords()}
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text, "utf-8")

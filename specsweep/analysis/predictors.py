@@ -1,0 +1,110 @@
+"""How well something known before training orders convergence times across designs."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from specsweep.analysis.convergence import POINT
+from specsweep.analysis.intervals import among_draws, rank_correlation, resamples
+from specsweep.analysis.redundancy import log10_share
+from specsweep.analysis.selection import Source, Where
+from specsweep.analysis.study import Study
+from specsweep.analysis.summaries import seed_matrix
+from specsweep.arrays import Floats, Integers
+from specsweep.errors import InputError
+from specsweep.settings import SEEDS, keys_of
+
+COUNTS = ("designs", "designs_left_out", "points", "censored", "out_of_reach", "aliased", "failed")
+_PREDICTORS = {"redundancy": "redundancy", "frequency": "length"}
+_POOLED = {*keys_of("model"), "frequencies", "track_frequencies"}
+
+
+def with_redundancy(study: Study) -> pl.DataFrame:
+    """Each design and target frequency with its log₁₀(R / ΣR), if the design has a series."""
+    parts = []
+    for (design_id,), rows in (
+        study.times.select(*POINT, "length").unique().sort(POINT).group_by("design_id")
+    ):
+        try:
+            shares = log10_share(study.selection.settings[design_id], rows["length"].to_numpy())
+        except InputError:
+            continue
+        parts.append(rows.with_columns(redundancy=np.round(shares, 9)))  # equal designs must tie
+    if not parts:
+        raise InputError("none of these designs has a Fourier series that can be listed")
+    return pl.concat(parts).sort(POINT)
+
+
+def _correlations(
+    times: pl.DataFrame, points: pl.DataFrame, predictors: Mapping[str, str]
+) -> pl.DataFrame:
+    """Spearman's ρ of median time with columns of `points`, with seeds resampled jointly."""
+    times = times.join(points.select(POINT).with_row_index("point"), POINT)
+    # Past the shortest budget the order of times is unknown, so all of them tie there.
+    late = pl.col("converged").is_null() | (pl.col("converged") > pl.col("budget").min())
+    seeds, columns = np.unique(seed_matrix(times.select(SEEDS)), axis=0, return_inverse=True)
+    grid = np.full((len(points), len(seeds)), np.nan)
+    grid[times["point"], columns] = times.select(
+        pl.when(late).then(math.inf).otherwise("converged")
+    ).to_series()
+
+    def median_times(drawn: Integers) -> Floats:
+        ordered = np.sort(grid[:, drawn])  # NaN, for no run, goes last
+        count, row = np.sum(~np.isnan(ordered), axis=1), np.arange(len(ordered))
+        middle: Floats = (ordered[row, (count - 1) // 2] + ordered[row, count // 2]) / 2
+        return middle
+
+    medians = np.array(
+        [median_times(drawn) for drawn in (np.arange(len(seeds)), *resamples(seeds))]
+    )
+
+    def row(name: str, column: str) -> dict[str, Any]:
+        rhos = rank_correlation(points[column].to_numpy(), medians)
+        rho, low, high = np.clip(among_draws(rhos[0], rhos[1:]), -1, 1)
+        return {"predictor": name, "rho": rho, "ci_low": low, "ci_high": high}
+
+    censored = np.isinf(medians[0])
+    table = pl.DataFrame([row(name, column) for name, column in predictors.items()])
+    return table.fill_nan(None).with_columns(censored=int(censored.sum()))
+
+
+def redundancy_table(study: Study) -> pl.DataFrame:
+    """Only what redundancy can tell apart is pooled: circuits and target frequencies."""
+    selection, points = study.selection, with_redundancy(study)
+    apart = [key for key in study.keys if key not in _POOLED]
+    designs, parts = selection.designs, []
+    for group in designs.partition_by(apart, maintain_order=True) if apart else [designs]:
+        own = points.join(group, "design_id", "semi", maintain_order="left")
+        reachable = own.join(study.out_of_reach, POINT, "anti", maintain_order="left")
+        kept = reachable.filter(~pl.col("design_id").is_in(study.aliased))
+        failed = selection.failures.join(group, "design_id", "semi")["run_id"].n_unique()
+        figures = pl.DataFrame({"predictor": list(_PREDICTORS), "censored": 0})
+        if len(kept):
+            figures = _correlations(study.times, kept, _PREDICTORS)
+        parts.append(
+            figures.with_columns(
+                *(pl.lit(group[key][0], group[key].dtype).alias(key) for key in apart),
+                designs=kept["design_id"].n_unique(),
+                designs_left_out=len(group) - kept["design_id"].n_unique(),
+                points=len(kept),
+                out_of_reach=len(own) - len(reachable),
+                aliased=len(reachable) - len(kept),
+                failed=failed,
+            )
+        )
+    estimates = pl.DataFrame(schema=dict.fromkeys(["rho", "ci_low", "ci_high"], pl.Float64))
+    table = pl.concat([estimates, *parts], how="diagonal_relaxed")
+    return table.select(*apart, "predictor", *estimates.columns, *COUNTS)
+
+
+def redundancy_correlation(
+    results: Source, where: Where = None, *, best: str | None = None, **rule: Any
+) -> pl.DataFrame:
+    """The rank correlation of median convergence time with R / ΣR, and with frequency alone.
+
+    Runs that differ in anything but their circuit and target frequencies get rows of their own.
+    """
+    return redundancy_table(Study.read(results, None, where, best, **rule))

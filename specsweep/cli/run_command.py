@@ -1,0 +1,55 @@
+"""specsweep run"""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING
+
+from specsweep.cli.options import Address, JobFile, Out, Overrides, RetryFailed, Serial, Workers
+from specsweep.cli.printing import say
+from specsweep.cli.sweeping import carry_out, exit_if_incomplete, planned_job
+from specsweep.errors import InputError
+
+if TYPE_CHECKING:
+    from specsweep.store.results import Results
+    from specsweep.sweep.planning import Plan
+
+
+_MOST_TABULATED = 2000  # a table of more runs takes seconds and fills many screens
+
+
+def run(
+    job: JobFile,
+    overrides: Overrides = None,
+    out: Out = None,
+    workers: Workers = None,
+    address: Address = None,
+    serial: Serial = False,
+    retry_failed: RetryFailed = False,
+) -> None:
+    """Train the job's missing runs and print convergence times.
+
+    The same command starts, resumes and extends a sweep.
+    """
+    planned = planned_job(job, overrides, out, retry_failed)
+    results = carry_out(planned, workers, address, serial)
+    _print_tables(results, planned)
+    exit_if_incomplete(results, planned)
+
+
+def _print_tables(results: "Results", planned: "Plan") -> None:
+    """Convergence times, or the measurements of a job that trains nothing."""
+    from specsweep.analysis.selection import select
+    from specsweep.tables.rows import Options
+    from specsweep.tables.saving import plain_text
+    from specsweep.tables.views import view
+
+    run_ids, measured = planned.record.run_ids, [each.table for each in planned.job.measurements]
+    if len(run_ids) > _MOST_TABULATED:
+        say(f"`specsweep table {shlex.quote(results.location)}` gives the convergence times.")
+    elif not results.inventory.finished.keys().isdisjoint(run_ids):
+        try:
+            selection = select(results, where={"run_id": run_ids})
+            names = measured if measured and selection.is_untrained else ["convergence"]
+            say("\n\n".join(plain_text(view(name, selection, Options())) for name in names))
+        except InputError as error:  # damage elsewhere in the folder is no fault of this job
+            say(f"warning: no table, since {error}", sys.stderr)

@@ -1,0 +1,35 @@
+"""The points that a run is trained and tested on."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from specsweep.arrays import Complexes, Floats
+
+Transform: TypeAlias = Callable[[Floats], Complexes]
+"""A linear map along the last axis, from values at points to a spectrum."""
+
+
+class Sample(NamedTuple):
+    x: Floats  # (points, features)
+    y: Floats
+
+
+class Scaling(NamedTuple):
+    """data value = offset + scale · model value"""
+
+    x_offset: Floats
+    x_scale: Floats
+    y_offset: float = 0.0
+    y_scale: float = 1.0
+
+    @classmethod
+    def none(cls, n_features: int) -> "Scaling":
+        return cls(np.zeros(n_features), np.ones(n_features))
+
+
+def each_row_times(rows: Floats, matrix: Complexes) -> Complexes:
+    """One product a row, so that no number depends on how many rows come together."""
+    product: Complexes = (rows[..., None, :] @ matrix)[..., 0, :]
+    return product

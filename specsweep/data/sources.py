@@ -1,0 +1,124 @@
+"""The parts that say what a run is trained on, and which frequencies are followed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, ClassVar, Self
+
+from specsweep import values
+from specsweep.arrays import Floats
+from specsweep.data.frequencies import Frequency, as_vectors, feature_conflicts, read_frequency
+from specsweep.data.points import Sample, Scaling, Transform
+from specsweep.errors import Problem
+from specsweep.parts import Follows, Part, Setting
+from specsweep.randomness import stream
+
+
+class DataSource(Part):
+    """Where a method takes a seed, that is the run's `phase_seed`."""
+
+    size_settings: ClassVar[tuple[str, ...]]
+    """Those to change if there are too many points."""
+
+    noise_std: Annotated[
+        float,
+        Setting(
+            values.non_negative, "Normal noise on the training labels. Test labels stay clean."
+        ),
+    ] = 0.0
+
+    @property
+    def n_features(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def n_train(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def is_random(self) -> bool:
+        return self.noise_std > 0
+
+    @property
+    def is_evenly_spaced(self) -> bool:
+        return False
+
+    @property
+    def points_along_axis(self) -> int | None:
+        """Which sets the frequency above which the points alias a model."""
+        raise NotImplementedError
+
+    @property
+    def label_bound(self) -> float:
+        """No clean label is larger."""
+        raise NotImplementedError
+
+    @property
+    def scaling(self) -> Scaling:
+        return Scaling.none(self.n_features)
+
+    def clean_samples(self, seed: int) -> tuple[Sample, Sample]:
+        raise NotImplementedError
+
+    def samples(self, seed: int) -> tuple[Sample, Sample]:
+        """The training points and the test points."""
+        train, test = self.clean_samples(seed)
+        if not self.noise_std:
+            return train, test
+        noise = stream(seed, "noise").normal(0, self.noise_std, len(train.y))
+        return Sample(train.x, train.y + noise), test
+
+    def spectrum_over(self, x: Floats, frequencies: Floats) -> Transform:
+        """For values at the training points x. cos 2πx gives 0.5 at frequency 1."""
+        raise NotImplementedError
+
+    def usual_frequencies(self) -> tuple[Frequency, ...]:
+        """Those that are tracked unless the user lists others."""
+        raise NotImplementedError
+
+    def targets_among(self, tracked: tuple[Frequency, ...]) -> tuple[Frequency, ...]:
+        """The frequencies whose learning is analysed."""
+        raise NotImplementedError
+
+    def tracking_conflicts(self, tracked: tuple[Frequency, ...], seed: int) -> Iterator[Problem]:
+        raise NotImplementedError
+
+
+class Tracking(Part):
+    data: DataSource
+    phase_seed: int
+    track_frequencies: Annotated[
+        tuple[Frequency, ...],
+        Setting(
+            values.list_of(read_frequency, "[0, 2]"),
+            "The frequencies whose coefficients are recorded. The target's are always added.",
+            Follows(
+                "0 to twice the highest target; for vectors, 0 and the targets; a data set's peaks",
+                lambda known: known.data.usual_frequencies(),
+            ),
+        ),
+    ]
+
+    def conflicts(self) -> list[Problem]:
+        tracked = self.track_frequencies
+        misshapen = list(feature_conflicts("track_frequencies", tracked, self.data.n_features))
+        return misshapen or list(self.data.tracking_conflicts(tracked, self.phase_seed))
+
+    def canonical(self) -> Self:
+        tracked = tuple(sorted({*self.track_frequencies, *self.targets}))
+        return (
+            self if tracked == self.track_frequencies else replace(self, track_frequencies=tracked)
+        )
+
+    @property
+    def targets(self) -> tuple[Frequency, ...]:
+        return self.data.targets_among(self.track_frequencies)
+
+    @property
+    def vectors(self) -> Floats:
+        return as_vectors(self.track_frequencies)
+
+    @property
+    def target_places(self) -> list[int]:
+        """Where the target frequencies stand among the tracked ones, in ascending order."""
+        targets = set(self.targets)
+        return [at for at, k in enumerate(self.track_frequencies) if k in targets]

@@ -1,0 +1,105 @@
+"""What an engine offers. Costs are in seconds on the machine of docs/performance.md."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Annotated, Any, ClassVar, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from specsweep import values
+from specsweep.arrays import Floats
+from specsweep.circuits.gates import Circuit
+from specsweep.circuits.sizes import Size
+from specsweep.parts import Part, Setting
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Simulator(Protocol):
+    """One circuit on one engine. `points` has shape (points, features); all arrays are float64."""
+
+    def outputs(self, parameters: Floats, points: Floats) -> Floats:
+        """f(θ, x) at each point."""
+
+    def gradient(
+        self, parameters: Floats, points: Floats, slope: Floats, offset: Floats
+    ) -> tuple[Floats, Floats]:
+        """The outputs f, and Σ_j (slope_j · f_j + offset_j) ∇f_j.
+
+        That is the gradient of any loss that is quadratic in each output, found without waiting
+        for all outputs first. A zero slope gives a plain vector-Jacobian product.
+        """
+
+    def jacobian(self, parameters: Floats, points: Floats) -> tuple[Floats, Floats]:
+        """The outputs, and ∂f/∂θ with one row a point."""
+        outputs, rows = np.empty(len(points)), np.empty((len(points), len(parameters)))
+        for j, point in enumerate(points[:, None]):
+            (outputs[j],), rows[j] = self.gradient(parameters, point, np.zeros(1), np.ones(1))
+        return outputs, rows
+
+    def compile(self, function: Function) -> Function:
+        """A pure array function, such as an optimiser's update, as this engine runs it best."""
+        return function
+
+
+class BatchedRun(NamedTuple):
+    """Descend along Σ (slope · f + offset) ∇f at `nodes`, and report f at `watched`.
+
+    `update(parameters, gradient, *moments, step, rate, *options)` gives the new parameters and
+    moments, and `schedule.factor(steps done, array namespace)` the factor on the learning rate.
+    """
+
+    simulator: Simulator  # without any trainable output, which `rescaled` asks for
+    rescaled: bool
+    nodes: Floats
+    slope: Floats
+    offset: Floats
+    watched: Floats
+    update: Callable[..., Any]
+    schedule: Any
+    learning_rate: float
+    options: tuple[float, ...]
+
+
+class RunBatch(Protocol):
+    def descend(self, states: tuple[Floats, ...], edges: Sequence[int]) -> tuple[Any, Floats]:
+        """Train from epoch `edges[0]` to `edges[-1]`.
+
+        `states` are the parameters and the moments, each with one row a run. Returns them, and
+        the watched outputs at each edge but the last, as (runs, edges, points).
+        """
+
+
+class Engine(Part):
+    takes_shortcuts: ClassVar[bool] = True
+    trains_batches: ClassVar[bool] = False
+    """If so, it has `batch_key` and `batch`, and is the engine for a GPU."""
+    start_seconds: ClassVar[float] = 0.0
+    library_bytes: ClassVar[int] = 0
+
+    precision: Annotated[
+        str,
+        Setting(
+            values.name(["float64", "float32"]),
+            "`float64` or `float32` in the simulation. Parameters and stored numbers stay float64.",
+        ),
+    ] = "float64"
+
+    def chosen(self, *, has_gpu: bool) -> "Engine":
+        """The engine that does the work."""
+        return self
+
+    def simulator(self, circuit: Circuit) -> Simulator:
+        raise NotImplementedError
+
+    def gradient_seconds(self, size: Size, points: int, *, evenly_spaced: bool = False) -> float:
+        raise NotImplementedError
+
+    def memory_bytes(self, size: Size, points: int) -> float:
+        raise NotImplementedError
+
+    def batch_key(self, run: BatchedRun) -> tuple[int, Hashable]:
+        """How many such runs fit in a batch, and what they must have in common."""
+        raise NotImplementedError
+
+    def batch(self, runs: Sequence[BatchedRun]) -> RunBatch:
+        raise NotImplementedError

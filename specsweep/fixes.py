@@ -1,0 +1,82 @@
+"""The fixes that changed stored numbers, and what each of them touches.
+
+A stored file carries the numerics version that made it. It is out of date only if a later fix
+touches it, so a fix redoes no other run or measurement. To record one, add it to `FIXES` with
+the next version.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from specsweep.data.datasets import Dataset
+from specsweep.settings import Settings
+from specsweep.training.model import Model
+
+TRAINING = "training"
+
+
+class Fix(NamedTuple):
+    """`stages` are `TRAINING` or names of measurements.
+
+    `may_touch` gets a run's settings as a plain mapping, which is quick to make. Where that does
+    not settle it, `touches` then gets the `Settings`.
+    """
+
+    version: int
+    stages: tuple[str, ...]
+    reason: str
+    may_touch: Callable[[Mapping[str, Any]], bool]
+    touches: Callable[[Settings], bool] | None = None
+
+
+def _had_unsound_nodes(settings: Settings) -> bool:
+    data = settings.parts.data
+    assert isinstance(data, Dataset)
+    if np.diff(np.unique(data.rows.everything.x[:, 0])).min() > 1e-12:
+        return False
+    model = Model(settings.parts.exact())
+    samples = (sample for sample in (model.train, model.test) if len(sample.y))
+    return any(model.node_count(sample) and not model.quadrature(sample) for sample in samples)
+
+
+FIXES = [
+    Fix(
+        2,
+        (TRAINING, "robustness", "forecast"),
+        "losses and spectra were wrong where x values differ by less than rounding",
+        lambda run: bool(run["dataset"]),
+        _had_unsound_nodes,
+    ),
+    Fix(
+        2,
+        ("forecast",),
+        "a forecast at epochs: 0 could be that of another optimiser",
+        lambda run: run["epochs"] == 0,
+    ),
+    Fix(
+        2,
+        ("trainability",),
+        "trainability on a data set depended on which seed was measured first",
+        lambda run: bool(run["test_share"] and run["phase_seed"]),
+    ),
+]
+
+
+def numerics_version() -> int:
+    return max(fix.version for fix in FIXES)
+
+
+def missed_fix(
+    stages: tuple[str, ...],
+    version: int,
+    record: Mapping[str, Any],
+    settings: Callable[[], Settings],
+) -> Fix | None:
+    """A fix since `version` that touches one of these stages of a run."""
+    for fix in FIXES:
+        applies = fix.version > version and not set(stages).isdisjoint(fix.stages)
+        if applies and fix.may_touch(record) and (not fix.touches or fix.touches(settings())):
+            return fix
+    return None

@@ -1,0 +1,133 @@
+"""Experiments that are legitimate, but perhaps not what was meant."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from specsweep.circuits.gates import Circuit
+from specsweep.circuits.models import CircuitModel
+from specsweep.circuits.spectrum import can_express, highest_frequency, is_beyond, share_above
+from specsweep.criteria import HOLD
+from specsweep.data.frequencies import Frequency, components
+from specsweep.settings import Settings, keys_of
+from specsweep.training.course import Duration
+from specsweep.training.run_parts import Parts
+from specsweep.values import as_label, as_text, digest
+
+_ALIASED_SHARE = 0.05
+_MOST_WARNINGS = 12
+
+
+@lru_cache(maxsize=4096)
+def _about_spectrum(
+    model: CircuitModel, frequencies: tuple[Frequency, ...], n_points: int | None
+) -> list[str]:
+    circuit, found = model.gates, []
+    for feature in range(circuit.n_features):
+        reach = highest_frequency(circuit, feature) / (2 * math.pi)
+        cycles = {k: abs(components(k)[feature]) for k in frequencies}
+        where = f" along feature {feature + 1}" if circuit.n_features > 1 else ""
+        if beyond := [k for k in frequencies if is_beyond(circuit, cycles[k], feature)]:
+            found.append(
+                f"target frequencies {as_text(beyond)} lie beyond the circuit's spectrum, which "
+                f"ends at {reach:.3g} cycles{where}; raise n_layers, input_scale or the scales"
+            )
+        within = (k for k in frequencies if k not in beyond)
+        if gaps := [k for k in within if not can_express(circuit, cycles[k], feature)]:
+            found.append(
+                f"target frequencies {as_text(gaps)} fall in gaps of the circuit's spectrum"
+                f"{where}; change the encoding's scales"
+            )
+        if (
+            n_points
+            and (share := share_above(circuit, math.pi * n_points, feature)) > _ALIASED_SHARE
+        ):
+            found.append(
+                f"the grid aliases the model: about {share:.0%} of its spectrum{where} lies above "
+                f"{n_points / 2:g} cycles, so a fit may hold only on the training points; "
+                "watch test_loss, or use more points"
+            )
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _output_bound(model: CircuitModel) -> float:
+    return model.gates.output_bound * (1 + 1e-12)
+
+
+def _about(parts: Parts) -> Iterator[str]:
+    model, data = parts.model.with_layout(0), parts.data  # one random layout speaks for the others
+    yield from _about_spectrum(model, parts.tracking.targets, data.points_along_axis)
+    bound = math.inf if model.trainable_output else _output_bound(model)
+    if data.label_bound > bound and np.abs(data.samples(parts.seeds.phase_seed)[0].y).max() > bound:
+        yield (
+            f"the target leaves the observable's range of ±{bound:.3g}, so no circuit can "
+            "fit it; lower amplitudes, or set trainable_output"
+        )
+
+
+def _about_records(run: Duration) -> Iterator[str]:
+    if 0 < run.epochs <= HOLD:
+        yield (
+            f"a frequency must stay learnt for {HOLD} epochs to count as converged, which runs "
+            "this short cannot show; raise epochs, or give tables a lower --hold"
+        )
+    elif run.epochs and run.eval_every > max(HOLD, run.epochs / 20):
+        yield (
+            "the records are so far apart that convergence times will be known only roughly; "
+            "lower eval_every"
+        )
+
+
+def _setting_apart(concerned: list[Settings], runs: Sequence[Settings]) -> str:
+    """The settings that these runs share and other runs do not."""
+    first = concerned[0].record
+    shared = (key for key in first if all(run.record[key] == first[key] for run in concerned))
+    apart = [key for key in shared if any(run.record[key] != first[key] for run in runs)]
+    return _named(concerned[0], apart)
+
+
+def function_of(model: CircuitModel) -> tuple[Circuit, tuple[float, ...], bool]:
+    """All that its settings amount to."""
+    return model.gates, model.initial_scales, model.trainable_output
+
+
+@lru_cache(maxsize=4096)
+def _function_hash(model: CircuitModel) -> int:
+    circuit, *rest = function_of(model)
+    return hash(repr((circuit.light_cone, rest)))  # as text, since −1 and −2 hash alike
+
+
+def _twins(designs: Sequence[Settings]) -> Iterator[str]:
+    """Designs that differ only in name, or in gates that the observable cannot feel."""
+    groups = defaultdict(list)
+    for design in designs:
+        others = digest(design.identity(*keys_of("model")))
+        groups[others, _function_hash(design.parts.model)].append(design)
+    for first, second, *_ in (group for group in groups.values() if len(group) > 1):
+        keys = [key for key in keys_of("model") if first.record[key] != second.record[key]]
+        one, other = (_named(design, keys) for design in (first, second))
+        yield f"{one} and {other} give the same function, so such designs will tie in training"
+
+
+def _named(run: Settings, keys: list[str]) -> str:
+    return ", ".join(f"{k}={as_label(run.record[k])}" for k in keys if run.record[k] is not None)
+
+
+def warnings_for(runs: Sequence[Settings]) -> list[str]:
+    """Each warning once, with the runs that it concerns."""
+    found: defaultdict[str, list[Settings]] = defaultdict(list)
+    for run in runs:
+        for text in (*_about(run.parts), *_about_records(run.parts.duration)):
+            found[text].append(run)
+    warnings = []
+    for text, concerned in list(found.items())[:_MOST_WARNINGS]:
+        which = f" ({apart})" if (apart := _setting_apart(concerned, runs)) else ""
+        warnings.append(f"in {len(concerned):,} of {len(runs):,} runs{which}, {text}")
+    if left_out := len(found) - len(warnings):
+        warnings.append(f"and {left_out:,} more like these")
+    designs = list({run.design_id: run for run in runs}.values())
+    return warnings + list(dict.fromkeys(_twins(designs)))[:_MOST_WARNINGS]

@@ -1,0 +1,119 @@
+"""The paper's heat maps: a spectrum over frequency and one more quantity."""
+
+import altair as alt
+import polars as pl
+
+from specsweep import values
+from specsweep.analysis.measured import Measured
+from specsweep.analysis.perturbations import robustness_table
+from specsweep.analysis.rule import Rule, magnitude
+from specsweep.analysis.selection import By, Source, Where
+from specsweep.analysis.study import Study, at_targets
+from specsweep.plot.panels import FREQUENCY, ORANGE, Chart, charted, panels
+from specsweep.plot.reduction import drawn_epochs, means, partial_sums
+
+_MEASURES = {
+    "retained": "Amplitude after a random step over that before it",
+    "aligned": "Part of the trained coefficient that stays in phase after a random step",
+}
+
+
+def dynamics(results: Source, by: By = None, where: Where = None) -> Chart:
+    """|c| / |c*| at each target frequency over training, as the mean over seeds (Figs. 4, 6, 8)."""
+    selection = charted(results, by, where)
+    targets, keys = selection.frequencies.targets, ["design_id", "frequency", "epoch"]
+
+    def drawn(spectra: pl.LazyFrame) -> pl.LazyFrame:
+        rows = drawn_epochs(at_targets(spectra, targets), selection)
+        rows = rows.join(targets.lazy(), ["run_id", "frequency"], "semi")
+        return partial_sums(rows, keys, ratio=magnitude("model") / magnitude("target"))
+
+    rows = means(selection.collect("spectra", drawn), keys)
+    heading = "How each frequency is learnt", "Model amplitude over target amplitude, mean"
+    panel = _heat_map("epoch", "epoch", "amplitude ratio")
+    marks = Study(selection, Rule()).marks
+    return panels(panel, _cells(rows, "epoch"), selection, heading, own_scales="x", marks=marks)
+
+
+def robustness(
+    results: Source,
+    by: By = None,
+    where: Where = None,
+    *,
+    measure: str = "retained",
+    tolerance: float = Rule.tolerance,
+) -> Chart:
+    """What survives a step of size δ in the parameters, as the median over seeds (Fig. 5).
+
+    `measure` is `retained`, the paper's, or `aligned`, which counts phase and has no noise floor.
+    """
+    measure = values.read_keys(
+        {"measure": measure}, {"measure": values.name(list(_MEASURES))}, "option"
+    )["measure"]
+    selection, rule = charted(results, by, where), Rule.read(tolerance=tolerance)
+    study = Study(selection, rule)
+    measured, series = Measured(selection, "robustness"), ["design_id", "frequency"]
+    learnt = robustness_table(measured, None, study).select(*series, "never_learnt").unique()
+    rows = (
+        measured.collect(lambda rows: rows.select(*series, "delta", ratio=measure))
+        .group_by(*series, "delta")
+        .median()
+        .join(learnt, series)
+    )
+    crosses = (
+        alt.Chart()
+        .transform_filter("datum.never_learnt && datum.delta == datum.start")
+        .mark_text(text="×", baseline="bottom", fontSize=16, fontWeight="bold", color=ORANGE)
+        .encode(alt.X("frequency:O", sort=None), y=alt.value(0))
+    )
+    heading = ["How each frequency survives a perturbation", f"{_MEASURES[measure]}, median"]
+    if measure == "retained":
+        heading.append("At large δ this tends not to zero, but to a random model's value.")
+    if rows["never_learnt"].any():
+        heading.append(
+            f"×: never learnt (at most half the runs end within {rule.tolerance:g} of the target)"
+        )
+    if rows["ratio"].has_nulls():
+        heading.append("Blank: the trained coefficient is zero, so there is no ratio.")
+    panel = _heat_map("delta", "size of the step, δ (radians)", measure, measure == "aligned")
+    return panels(
+        panel + crosses,
+        _cells(rows, "delta"),
+        selection,
+        heading + measured.notes,
+        own_scales="x",
+        marks=study.marks,
+    )
+
+
+def _cells(rows: pl.DataFrame, field: str) -> pl.DataFrame:
+    """Each row colours the values nearest to its own, so the first and last are seen too."""
+    series, y = ["design_id", "frequency"], pl.col(field)
+    last_stop = pl.when(pl.len().over(series) == 1).then(y + 1).otherwise(y)
+    return rows.sort(*series, field).with_columns(
+        pl.col("ratio").round(4),
+        start=((y + y.shift(1).over(series)) / 2).fill_null(y),
+        stop=((y + y.shift(-1).over(series)) / 2).fill_null(last_stop),
+    )
+
+
+def _heat_map(field: str, label: str, quantity: str, signed: bool = False) -> alt.Chart:
+    scale = alt.Scale(scheme="viridis", domain=[0, 1.2], clamp=True)
+    labels = "datum.value >= 1.2 ? '≥ 1.2' : datum.label"
+    if signed:
+        labels = f"datum.value <= 0 ? '≤ 0' : {labels}"
+    legend = alt.Legend(values=[0, 0.5, 1, 1.2], labelExpr=labels)
+    ticks = "datum.value % 1 ? '' : datum.label" if field == "epoch" else "datum.label"
+    panel: alt.Chart = (
+        alt.Chart()
+        .mark_rect(strokeWidth=0.6)  # outlines close the hairlines that viewers leave between cells
+        .encode(
+            alt.X("frequency:O", sort=None, title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
+            alt.Y("start:Q", title=label).scale(nice=False).axis(labelExpr=ticks),
+            alt.Y2("stop:Q"),
+            alt.Color("ratio:Q", title=quantity, scale=scale, legend=legend),
+            stroke=alt.value(alt.expr("scale('color', datum.ratio)")),
+            tooltip=["frequency:O", f"{field}:Q", alt.Tooltip("ratio:Q", title=quantity)],
+        )
+    )
+    return panel

@@ -1,0 +1,196 @@
+"""What was known before training, against what training then did."""
+
+import altair as alt
+import polars as pl
+
+from specsweep.analysis.bias import run_biases
+from specsweep.analysis.caveats import explained
+from specsweep.analysis.convergence import OUTCOME, POINT, convergence_table
+from specsweep.analysis.diagnostics import layout_figures
+from specsweep.analysis.intervals import rank_correlation
+from specsweep.analysis.measured import Measured
+from specsweep.analysis.ranking import forecast_points
+from specsweep.analysis.rule import Rule
+from specsweep.analysis.selection import UNTRAINED, By, Source, Where, select
+from specsweep.analysis.study import Study
+from specsweep.errors import InputError
+from specsweep.plot.axes import from_zero, ticks
+from specsweep.plot.panels import Chart, charted, design_labels, inline, title
+from specsweep.settings import SEEDS, keys_of
+from specsweep.tables.text import cell_text
+from specsweep.values import as_label
+
+_TRAINING_KEYS = keys_of("loss", "optimiser", "schedule", "batches", "duration", "engine")
+_LAYOUT_KEYS = ("entanglement", "entangler", "n_entanglers")
+
+
+def _scatter(study: Study, rows: pl.DataFrame, heading: list[str], *channels: object) -> Chart:
+    """A triangle marks a censored row, whose true value lies higher, and a cross an absent one."""
+    selection = study.selection
+    shape = (
+        alt.when("datum.outcome == 'censored'")
+        .then(alt.value("triangle-up"))
+        .when("datum.outcome == 'out of reach'")
+        .then(alt.value("cross"))
+        .otherwise(alt.value("circle"))
+    )
+    heading = [*heading, *explained(study.marks.values())]
+    tooltip = ["design:N", *(f"{name}:N" for name in rows.columns[1:])]
+    chart: Chart = (
+        alt.Chart(inline(design_labels(selection, rows, study.marks), rows))
+        .mark_point(filled=True, size=45, opacity=0.85)
+        .encode(*channels, shape=shape, tooltip=tooltip)
+        .properties(width=440, height=320, title=title(selection, heading, width=560))
+    )
+    return chart
+
+
+def _rho(a: pl.Series, b: pl.Series) -> str:
+    return cell_text(
+        pl.Series([rank_correlation(a.to_numpy(), b.to_numpy())]).fill_nan(None).item()
+    )
+
+
+def forecast(
+    results: Source,
+    by: By = None,
+    where: Where = None,
+    *,
+    tolerance: float = Rule.tolerance,
+    hold: int | str = Rule.hold,
+    criterion: str = Rule.criterion,
+) -> Chart:
+    """Predicted speed against measured convergence time, a point a design and frequency."""
+    study = Study(
+        select(results, by, where),
+        Rule.read(tolerance=tolerance, hold=hold, criterion=criterion),
+    )
+    selection, time = study.selection, pl.col("median_epochs")
+    measured = Measured(selection, "forecast")
+    points = forecast_points(measured).join(convergence_table(study), POINT)
+    if (points := points.filter(pl.col("budget") > 0)).is_empty():
+        raise InputError(UNTRAINED)
+    if "optimizer" in selection.keys:
+        raise InputError(
+            "speeds under different optimisers do not compare; add --where optimizer=adam"
+        )
+    apart = [key for key in selection.keys if key in _TRAINING_KEYS]
+    points = points.with_columns(outcome=OUTCOME)
+    ranked = points.filter(pl.col("outcome") != "out of reach", ~pl.col("aliased").fill_null(False))
+    groups = ranked.sort(apart).partition_by(apart) if apart else [ranked]
+    rhos = ", ".join(
+        _rho(-group["speed"], group["median_epochs"])
+        + "".join(f" at {key}={as_label(group[key][0])}" for key in apart)
+        for group in groups[:8]
+    )
+    lowest = max(max(points["speed"]) * 1e-6, 1e-30)
+    rows = points.select(
+        *POINT,
+        speed=pl.col("speed").clip(lowest).round_sig_figs(3),
+        epochs=pl.when(time.is_finite())
+        .then(time)
+        .otherwise(pl.col("median_min").clip(0, "budget")),
+        outcome="outcome",
+        aliased="aliased",
+    ).sort("frequency")
+    shades = alt.SchemeParams("viridis", extent=[0, 0.9])
+    marking: list[object] = [alt.Color("frequency:O", sort=None).scale(scheme=shades)]
+    if 1 < len(selection.designs) <= 10:  # few enough to tell apart
+        order = design_labels(selection, rows, study.marks)["design"].to_list()
+        marking = [
+            alt.Color("design:N", title=None, sort=order).legend(labelLimit=0),
+            alt.Size("frequency:O", sort=None).scale(range=[30, 160]),
+        ]
+    scale, axis = from_zero(1.3 * max(*rows["epochs"], 10), linear_below=10)
+    speeds = ticks(min(rows["speed"]) / 2, 2 * max(rows["speed"]))
+    heading = [
+        "Forecast against training",
+        "Medians of a design and frequency",
+        f"Rank correlation of predicted and measured order: {rhos}",
+        str(study.rule),
+    ]
+    if "censored" in rows["outcome"]:
+        heading.append("Triangles: censored, so at least this late.")
+    if len(ranked) < len(points):
+        heading.append("Crosses: out of reach. They and aliased designs are in no correlation.")
+    if min(points["speed"]) < lowest:
+        heading.append(f"Speeds below {lowest:.2g} are drawn at that value.")
+    return _scatter(
+        study,
+        rows,
+        heading + measured.notes,
+        alt.X("speed:Q", title="predicted speed (score)")
+        .scale(type="log", nice=False, padding=12)
+        .axis(grid=False, values=speeds, format="~g"),
+        alt.Y("epochs:Q", title="measured epochs to converge", scale=scale, axis=axis),
+        *marking,
+    )
+
+
+def entanglement(
+    results: Source,
+    by: By = None,
+    where: Where = None,
+    *,
+    tolerance: float = Rule.tolerance,
+    hold: int | str = Rule.hold,
+    criterion: str = Rule.criterion,
+) -> Chart:
+    """Each run's spectral bias against the measured entanglement of its layout."""
+    study = Study(
+        charted(results, by, where), Rule.read(tolerance=tolerance, hold=hold, criterion=criterion)
+    )
+    selection = study.selection
+    measured = Measured(selection, "entangling_capability")
+    runs = (
+        run_biases(study.times)
+        .join(selection.runs, ["design_id", *SEEDS], nulls_equal=True)
+        .join(layout_figures(measured), "subject_id")
+    )
+    # A line must not join runs that differ in more than their layout.
+    others = [key for key in selection.keys if key not in _LAYOUT_KEYS]
+    is_censored = pl.col("value").is_null()
+    rows = runs.filter(pl.col("low").is_finite()).select(
+        "design_id",
+        "seed",
+        q=pl.col("entangling_capability").round(4),
+        bias=pl.coalesce("value", "low").round(3),
+        outcome=pl.when(is_censored).then(pl.lit("censored")).otherwise(pl.lit("reached")),
+        line=pl.struct(others).rank("dense") if others else pl.lit(1),
+    )
+    if rows.is_empty():
+        raise InputError(
+            "no run has a spectral bias: each lacks two frequencies, has one out of reach, "
+            "or did not learn the lowest"
+        )
+    heading = [
+        "Spectral bias against entanglement",
+        "A point a run; a line joins medians in bins of 0.1, for runs that differ only in layout",
+        "Triangles: the highest frequency is censored, so the bias and the line are lower bounds.",
+        *measured.notes,
+    ]
+    if left_out := len(runs) - len(rows):
+        heading.append(
+            f"Left out, with a frequency out of reach or the lowest not learnt: {left_out} runs."
+        )
+    x = (
+        alt.X("q:Q", title="entangling capability (Meyer-Wallach)")
+        .scale(domain=[0, 1])
+        .axis(grid=False)
+    )
+    y = alt.Y("bias:Q", title="spectral bias (exponent of time in frequency)").axis(
+        gridColor="#eee"
+    )
+    order = design_labels(selection, rows, study.marks)["design"].to_list()
+    colour = alt.Color("design:O", title=None, sort=order).scale(
+        scheme=alt.SchemeParams("viridis", extent=[0, 0.9])
+    )
+    points = _scatter(study, rows, heading, x, y, colour.legend(labelLimit=0))
+    line = (
+        alt.Chart(points.data)
+        .transform_calculate(bin="floor(10 * datum.q)")
+        .transform_aggregate(q="median(q)", bias="median(bias)", groupby=["bin", "line"])
+        .mark_line(color="#222")
+    )
+    chart: Chart = points + line.encode(x, y, detail="line:N")
+    return chart

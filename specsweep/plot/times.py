@@ -1,0 +1,106 @@
+"""Convergence times, with those that the runs did not reach drawn as such."""
+
+import altair as alt
+import polars as pl
+
+from specsweep.analysis.caveats import in_words
+from specsweep.analysis.convergence import OUTCOME, convergence_table
+from specsweep.analysis.intervals import FEWEST_SEEDS
+from specsweep.analysis.rule import Rule
+from specsweep.analysis.selection import By, Source, Where
+from specsweep.analysis.study import Study
+from specsweep.plot.axes import from_zero
+from specsweep.plot.panels import BLUE, FREQUENCY, GREY, ORANGE, Chart, charted, panels
+from specsweep.tables.text import time_interval_text, time_text
+
+
+def convergence(
+    results: Source,
+    by: By = None,
+    where: Where = None,
+    *,
+    tolerance: float = Rule.tolerance,
+    hold: int | str = Rule.hold,
+    criterion: str = Rule.criterion,
+) -> Chart:
+    """Median epochs until each target frequency is learnt, with the 95% interval over seeds."""
+    rule = Rule.read(tolerance=tolerance, hold=hold, criterion=criterion)
+    study = Study(charted(results, by, where), rule)
+    table = convergence_table(study).filter(pl.col("runs") > 0)
+    top = max(3 * max(table["budget"]), 10)
+    rows = _marks(table)
+    scale, axis = from_zero(top, linear_below=10)
+
+    def y(field: str) -> alt.Y:
+        return alt.Y(f"{field}:Q", title="epochs to converge", scale=scale, axis=axis)
+
+    order = rows["frequency"].unique().sort().to_list()  # no layer has all of them
+    base = alt.Chart().encode(
+        alt.X("frequency:O", sort=order, title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
+        tooltip=["frequency:O", "median:N", "interval:N", "reached:Q", "runs:Q", "caveat:N"],
+    )
+    unseen = (
+        alt.Chart()
+        .transform_aggregate(budget="max(budget)")
+        .mark_rect(color="#000", opacity=0.08)
+        .encode(y("budget"), y2=alt.value(0))
+    )
+    seen = base.mark_rule(color=BLUE, strokeWidth=1.5).encode(y("low"), y2="high:Q")
+    open_end = (
+        base.transform_filter("datum.open_ended")
+        .mark_rule(color=BLUE, strokeWidth=1.5, strokeDash=[2, 3])
+        .encode(y("high"), y2=alt.value(0))
+    )
+    between = (
+        base.transform_filter("datum.outcome == 'reached'")
+        .mark_rule(color=BLUE, strokeWidth=8, opacity=0.35)
+        .encode(y("earliest"), y2="epochs:Q")
+    )
+    medians = base.encode(y("epochs"))
+    reached = medians.transform_filter("datum.outcome == 'reached'").mark_circle(
+        color=BLUE, size=55, opacity=1
+    )
+    censored = medians.transform_filter("datum.outcome == 'censored'").mark_point(
+        shape="triangle-up", color=ORANGE, fill="white", size=80, opacity=1
+    )
+    lost = (
+        base.transform_filter("datum.outcome == 'out of reach'")
+        .mark_text(text="×", baseline="top", fontSize=18, color=GREY)
+        .encode(y=alt.value(0))
+    )
+    heading = ["When each frequency is learnt", "Median and 95% interval", str(rule)]
+    heading.append(
+        "Shaded: past the last epoch. A triangle is a censored median, which lies there or later, "
+        "and a dotted line an interval with no known end. A pale bar spans the two records between "
+        "which a median lies."
+    )
+    if "out of reach" in rows["outcome"]:
+        heading.append("×: out of reach.")
+    if table["ci_low"].has_nulls():
+        heading.append(f"An interval needs at least {FEWEST_SEEDS} seeds.")
+    panel = alt.layer(unseen, between, seen, open_end, reached, censored, lost)
+    return panels(panel, rows, study.selection, heading, (200, 200), "x", marks=study.marks)
+
+
+def _marks(table: pl.DataFrame) -> pl.DataFrame:
+    """A censored median is drawn at the earliest that it can be."""
+    rows, budget, median = table.to_dicts(), pl.col("budget"), pl.col("median_epochs")
+    is_lost, earliest = pl.col("median_min").is_infinite(), pl.col("median_min").clip(0, budget)
+    return table.select(
+        "design_id",
+        "frequency",
+        "runs",
+        "reached",
+        budget,
+        outcome=OUTCOME,
+        earliest=pl.when(~is_lost).then(earliest),
+        epochs=pl.when(median.is_finite()).then(median).when(~is_lost).then(earliest),
+        low=pl.when(~is_lost).then(pl.col("ci_low").clip(upper_bound=budget)),
+        high=pl.when(~is_lost).then(pl.col("ci_high").clip(upper_bound=budget)),
+        open_ended=pl.col("ci_high").is_infinite() & ~is_lost,
+        median=pl.Series(time_text(r["median_min"], r["median_epochs"], r["budget"]) for r in rows),
+        interval=pl.Series(
+            time_interval_text(r["ci_low"], r["ci_high"], r["budget"]) for r in rows
+        ),
+        caveat=pl.Series(in_words(row) or "-" for row in rows),
+    )

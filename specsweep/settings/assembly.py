@@ -1,0 +1,121 @@
+"""Put a run's parts together from flat settings, and refuse what does not fit."""
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any, NamedTuple, TypeVar
+
+from specsweep.circuits.family.reuploading import Reuploading
+from specsweep.circuits.models import CircuitModel
+from specsweep.circuits.pennylane.traced import Traced
+from specsweep.data.datasets import Dataset
+from specsweep.data.made_up import MadeUp
+from specsweep.data.sources import DataSource, Tracking
+from specsweep.errors import InputError, Problem
+from specsweep.own_code.functions import OwnFunction
+from specsweep.parts import Part
+from specsweep.settings.catalogue import SETTINGS, SLOTS
+from specsweep.training.course import Batches, Duration, Seeds
+from specsweep.training.optimisers.own_optimiser import OwnOptimiser
+from specsweep.training.optimisers.stepping import WithLearningRate
+from specsweep.training.run_parts import Parts
+
+P = TypeVar("P", bound=Part)
+
+
+class Assembled(NamedTuple):
+    parts: Parts
+    record: dict[str, Any]  # every setting, with None for those that have no effect
+    departures: dict[str, Any]  # those that have an effect and differ from their defaults
+
+
+class _Bench:
+    """Makes parts from the settings that were stated, and notes what each of them took."""
+
+    def __init__(self, stated: Mapping[str, Any]) -> None:
+        self._stated = stated
+        self.problems: list[Problem] = []
+        self.record: dict[str, Any] = dict.fromkeys(SETTINGS)
+        self.defaults: dict[str, Any] = {}
+
+    def _filled(self, kind: type[P], stated: Mapping[str, Any], context: dict[str, Any]) -> P:
+        known = SimpleNamespace(**context)
+        for key, setting in kind.settings.items():
+            default = setting.follows.value(known) if setting.follows else setting.default
+            self.defaults[key] = default
+            setattr(known, key, stated.get(key, default))
+        fields = {field: value for field, value in vars(known).items() if field in kind.fields}
+        return kind(**fields)
+
+    def part(self, kind: type[P], **context: Any) -> P:
+        """`context` is what it may need from other parts."""
+        part = self._filled(kind, self._stated, context)
+        if problems := list(part.conflicts()):
+            self.problems += problems
+            return part
+        idle = set(part.idle())
+        effective = {key: getattr(part, key) for key in kind.settings if key not in idle}
+        if not idle.isdisjoint(self._stated):  # or equal ids could give other numbers
+            part = self._filled(kind, effective, context)
+        part = part.canonical()
+        self.record.update((key, getattr(part, key)) for key in effective)
+        return part
+
+    def chosen(self, slot: str, **context: Any) -> Any:
+        key = SLOTS[slot].key
+        self.defaults[key] = SETTINGS[key].default
+        self.record[key] = choice = self._stated.get(key, self.defaults[key])
+        if isinstance(choice, OwnFunction):
+            return self.part(OwnOptimiser, function=choice)
+        return self.part(SLOTS[slot].kinds[choice], **context)
+
+    def data(self) -> DataSource:
+        return self.part(Dataset) if "dataset" in self._stated else self.part(MadeUp)
+
+    def model(self, n_features: int) -> CircuitModel:
+        kind: type[CircuitModel] = Traced if "circuit" in self._stated else Reuploading
+        return self.part(kind, n_features=n_features)
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise InputError(*self.problems)
+
+
+def n_features(stated: Mapping[str, Any]) -> int:
+    return _Bench(stated).data().n_features
+
+
+def assemble(stated: Mapping[str, Any]) -> Assembled:
+    """From values that have been read, with attachments in the place of files."""
+    bench, unused = _Bench(stated), _Bench({})  # what the run has no use for gets its defaults
+    data = bench.data()
+    model = bench.model(data.n_features)
+    start, duration = bench.chosen("start"), bench.part(Duration)
+    bench.raise_problems()
+
+    training = bench if duration.epochs else unused
+    optimiser = training.chosen("optimiser", epochs=duration.epochs)
+    scheduling = training if isinstance(optimiser, WithLearningRate) else unused
+    schedule = scheduling.chosen("schedule", epochs=duration.epochs)
+    batches = training.part(Batches, n_train=data.n_train)
+    is_random = start.is_random or batches.count > 1 or model.has_random_layout
+    seeds = bench.part(Seeds, training_is_random=is_random, data_is_random=data.is_random)
+    if not is_random:  # `phase_seed` cannot be left to follow a seed that is not recorded
+        bench.defaults["phase_seed"] = None
+    parts = Parts(
+        model=model.with_layout(seeds.seed),
+        start=start,
+        data=data,
+        loss=bench.chosen("loss"),
+        optimiser=optimiser,
+        schedule=schedule,
+        batches=batches,
+        duration=duration,
+        tracking=bench.part(Tracking, data=data, phase_seed=seeds.phase_seed),
+        engine=bench.chosen("engine"),
+        seeds=seeds,
+    )
+    bench.problems += parts.conflicts()
+    bench.raise_problems()
+    effective = ((key, value) for key, value in bench.record.items() if value is not None)
+    departures = {key: value for key, value in effective if value != bench.defaults[key]}
+    return Assembled(parts, bench.record, departures)

@@ -1,0 +1,52 @@
+"""The keywords of `Settings`, for editors. docs/generate.py writes this file."""
+
+from typing import Any, TypedDict
+
+
+class Keywords(TypedDict, total=False):
+    n_qubits: int | None
+    n_layers: int | None
+    ansatz: Any
+    encoding: Any
+    encoding_axis: Any
+    layer_scales: Any
+    input_scale: float | str | None
+    trainable_scales: bool | None
+    entanglement: Any
+    n_entanglers: int | None
+    entangler: Any
+    observable: Any
+    trainable_output: bool | None
+    circuit: Any
+    weights_shape: Any
+    circuit_args: Any
+    init: Any
+    init_std: float | str | None
+    target: Any
+    frequencies: Any
+    amplitudes: Any
+    phases: Any
+    n_points: int | None
+    noise_std: float | str | None
+    dataset: Any
+    x_columns: Any
+    y_column: Any
+    test_share: float | str | None
+    loss: Any
+    optimizer: Any
+    beta1: float | str | None
+    beta2: float | str | None
+    learning_rate: float | str | None
+    momentum: float | str | None
+    damping: float | str | None
+    schedule: Any
+    decay_epochs: int | None
+    decay_rate: float | str | None
+    batch_size: Any
+    epochs: int | None
+    eval_every: int | None
+    track_frequencies: Any
+    engine: Any
+    precision: Any
+    seed: int | None
+    phase_seed: int | None

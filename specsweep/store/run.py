@@ -1,0 +1,157 @@
+"""One finished run, fresh from training or read from a folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from specsweep.arrays import Floats
+from specsweep.data.data_files import as_numbers
+from specsweep.errors import InputError
+from specsweep.settings import Settings
+from specsweep.store import layout, parquet
+from specsweep.store.contents import Contents
+from specsweep.store.folder import Folder
+from specsweep.store.records import stored_settings
+from specsweep.store.scanning import damage_error
+from specsweep.store.seals import BrokenSeal
+from specsweep.training.model import Model
+from specsweep.training.state import Checkpoint, History, State
+
+RUN_TABLES = ("runs", *layout.TRAJECTORIES)
+_FARTHEST_SPANS = 100
+
+
+def read_files(folder: Folder, run_id: str, tables: Sequence[str] = RUN_TABLES) -> Contents:
+    files = {}
+    for path in (layout.table_file(table, run_id) for table in tables):
+        try:
+            files[path] = folder.read(path)
+            parquet.checked(path, files[path])
+        except (BrokenSeal, FileNotFoundError):
+            raise damage_error(folder, [path]) from None
+    return files
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Run:
+    """`row` is the run's row of the `runs` table; the frames are its rows of the other tables."""
+
+    settings: Settings
+    row: dict[str, Any]
+    spectra: pl.DataFrame
+    losses: pl.DataFrame
+    fits: pl.DataFrame
+
+    @classmethod
+    def of(cls, settings: Settings, files: Contents) -> "Run":
+        paths = (layout.table_file(table, settings.run_id) for table in RUN_TABLES)
+        runs, *others = (pl.read_parquet(files[path]) for path in paths)
+        # A file from an earlier release lacks the columns that have come since.
+        row = dict.fromkeys(layout.RUN_COLUMNS) | layout.settings_row(settings)
+        return cls(settings, row | runs.row(0, named=True), *others)
+
+    @classmethod
+    def read(cls, folder: Folder, run_id: str) -> "Run":
+        files = read_files(folder, run_id)
+        row = pl.read_parquet(files[layout.table_file("runs", run_id)])
+        return cls.of(stored_settings(folder, row["settings"].item()), files)
+
+    @property
+    def run_id(self) -> str:
+        return str(self.row["run_id"])
+
+    @property
+    def initial_parameters(self) -> Floats:
+        return np.array(self.row["initial_parameters"])
+
+    @property
+    def final_parameters(self) -> Floats:
+        return np.array(self.row["final_parameters"])
+
+    @property
+    def train_loss(self) -> float:
+        return float(self.row["train_loss"])
+
+    @property
+    def test_loss(self) -> float | None:
+        loss: float | None = self.row["test_loss"]
+        return loss
+
+    @property
+    def lightning_error(self) -> float | None:
+        error: float | None = self.row["lightning_error"]
+        return error
+
+    @cached_property
+    def _model(self) -> Model:
+        return Model(self.settings.parts.exact())
+
+    def _as_points(self, x: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
+        """One row a point, and the shape that they came in."""
+        points, features = as_numbers(x), self._model.circuit.n_features
+        if features > 1 and points.shape[-1:] != (features,):
+            raise InputError(
+                f"x needs a last axis of {features} features, got shape {points.shape}"
+            )
+        return points.reshape(-1, features), points.shape[:-1] if features > 1 else points.shape
+
+    def predict(self, x: ArrayLike, *, data_units: bool = False) -> Floats:
+        """The trained model at any points; with several features, those are the last axis.
+
+        x and the result are scaled as in `fits`, unless `data_units` asks for a data set's own.
+        x may then hold dates, if the data set did.
+        """
+        (points, shape), scaling = self._as_points(x), self.settings.parts.data.scaling
+        if data_units:
+            points = (points - scaling.x_offset) / scaling.x_scale
+        distance = np.abs(points - 0.5).max(initial=0) if self.settings.dataset else 0
+        if data_units and distance > _FARTHEST_SPANS:
+            raise InputError(
+                f"x lies over {_FARTHEST_SPANS} times the data's span away from it; check its units"
+            )
+        if not data_units and distance > 2:
+            raise InputError("x is far outside the scaled range [0, 1); pass data_units=True")
+        outputs = self._model.simulator.outputs(self.final_parameters, points)
+        if data_units:
+            outputs = scaling.y_offset + scaling.y_scale * outputs
+        return outputs.reshape(shape)
+
+    def jacobian(self, x: ArrayLike | None = None, parameters: ArrayLike | None = None) -> Floats:
+        """∂f/∂θ with the parameters along the last axis, and x scaled as in `fits`.
+
+        It is taken at the training points and the final parameters unless others are given.
+        """
+        model = self._model
+        points, shape = (model.train.x, (len(model.train.x),)) if x is None else self._as_points(x)
+        at = self.final_parameters if parameters is None else model.read_parameters(parameters)
+        return model.simulator.jacobian(at, points)[1].reshape(*shape, len(at))
+
+    def to_pennylane(self, device: Any = "default.qubit", **options: Any) -> tuple[Any, Any]:
+        """A QNode of (weights, x), and the trained weights, flat and ready to differentiate."""
+        from specsweep.circuits.pennylane.to_pennylane import (  # PennyLane is slow to import
+            qnode,
+            trainable,
+        )
+
+        made = qnode(self._model.circuit, self.settings.trainable_output, device, options)
+        return made, trainable(self.final_parameters)
+
+    def checkpoint(self) -> Checkpoint:
+        """The end of this run, for a longer one to continue."""
+        state = State(self.row["epochs"], self.final_parameters, layout.state_in(self.row))
+        spectra = self.spectra.select("model_re", "model_im").to_numpy(order="c").view(complex)
+        history = History(
+            self.losses["epoch"].to_numpy(),
+            spectra.reshape(len(self.losses), -1),
+            self.losses["train_loss"].to_numpy(),
+            self.losses["test_loss"].to_numpy(),
+        )
+        return Checkpoint(state, history, self.row["seconds"])
+
+    def __repr__(self) -> str:
+        return f"<Run {self.run_id}: {self.settings!r}, train_loss={self.train_loss:.3g}>"

@@ -1,0 +1,144 @@
+"""The verbs that `run` a job into a folder, or `measure` the runs that one holds."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from specsweep.errors import InputError
+from specsweep.jobs.job import Job
+from specsweep.store import records
+from specsweep.store.inventory import Inventory
+from specsweep.store.results import Results, load
+from specsweep.store.upgrading import upgrade_files
+from specsweep.sweep.batching import batches
+from specsweep.sweep.ledger import Ledger
+from specsweep.sweep.planning import Plan, plan
+from specsweep.sweep.progress import Progress
+from specsweep.sweep.sharing import share_measurements
+from specsweep.sweep.signals import StopRequest
+from specsweep.sweep.tasks import perform
+from specsweep.sweep.writer import Writer
+
+
+def run(
+    job: Job | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    serial: bool = False,
+    retry_failed: bool = False,
+    quiet: bool = False,
+) -> Results:
+    """Do whatever the folder lacks of the job, and return the folder's results.
+
+    A run that fails raises nothing: see `Results.failures`.
+    """
+    planned = plan(job, out, retry_failed=retry_failed)
+    return carry_out(planned, workers=workers, address=address, serial=serial, quiet=quiet)
+
+
+def measure(
+    results: Results | str | os.PathLike[str], measurements: Mapping[str, Any], **options: Any
+) -> Results:
+    """Measure every finished run of a folder, with no need for the job or the files that it named.
+
+    `measurements` is like a job's `measure` section, and `options` are those of `run`.
+    """
+    results = results if isinstance(results, Results) else load(results)
+    return run(stored_job(results, measurements), results.location, **options)
+
+
+def stored_job(results: Results, measurements: Mapping[str, Any]) -> Job:
+    if results.runs.is_empty():
+        raise InputError(f"{results.location} has no finished run to measure")
+    cases = [results.settings(text).departures for text in results.runs["settings"].sort()]
+    return Job("measure", cases=cases, measure=measurements)
+
+
+def carry_out(
+    planned: Plan,
+    *,
+    workers: int | None,
+    address: str | None,
+    serial: bool,
+    quiet: bool = False,
+    may_exit: bool = False,
+) -> Results:
+    """`may_exit` lets a stop that drags on end the whole process."""
+    if workers is not None and workers < 1:
+        raise InputError(f"workers: needs 1 or more, got {workers}")
+    if serial and (address or workers):
+        raise InputError("serial runs in this process, so it takes neither workers nor an address")
+    folder, tally = planned.inventory.folder, planned.tally
+    with closing(Progress(len(planned.work), quiet=quiet)) as progress:
+        for warning in planned.warnings:
+            progress.say(f"warning: {warning}")
+        inventory = _open_for_writing(planned, progress.say)
+        progress.say(
+            f"{len(planned.job):,} runs in {folder.name}: {len(planned.work):,} to "
+            + (f"do now, {tally.done:,} done before" if planned.trains else "forecast")
+        )
+        with (
+            StopRequest(may_exit=may_exit) as stop,
+            closing(Writer(folder, progress.say, lambda: bool(stop.received))) as writer,
+        ):
+            if planned.work:
+                ledger = Ledger(planned, progress, writer)
+                if serial:
+                    _run_serially(ledger, stop)
+                else:
+                    from specsweep.sweep.ray.tuning import tune_runs  # Ray takes seconds to import
+
+                    tune_runs(ledger, stop, workers, address or os.getenv("RAY_ADDRESS"))
+    if planned.work:
+        inventory = Inventory(folder, inventory)
+    after = replace(planned, inventory=inventory)
+    if writer.patiently(partial(share_measurements, after)):
+        inventory = Inventory(folder, inventory)
+    return Results(inventory)
+
+
+def _open_for_writing(planned: Plan, say: Callable[[str], None]) -> Inventory:
+    """Record the job, mend what needs no work, and find out whether results can be written.
+
+    Returns the folder as it then is.
+    """
+    inventory, folder = planned.inventory, planned.inventory.folder
+    try:
+        for attachment in {each for run in planned.job.designs for each in run.attachments}:
+            records.write_attachment(folder, attachment)
+        for path in inventory.damaged:
+            if path.startswith(("jobs/", "failures/")):
+                say(f"warning: removing {path}, which is damaged and holds no results")
+                folder.remove(path)
+        if planned.trains and planned.record.path not in inventory.jobs:
+            records.write_record(folder, planned.record)
+            inventory.jobs[planned.record.path] = planned.record
+        elif planned.work:
+            folder.probe()
+        if planned.work:
+            folder.sweep_up()
+        if inventory.damaged:
+            inventory = Inventory(folder, inventory)
+        # New files in `runs` must have the columns of the old, or other programs cannot read it.
+        adds_runs = any(work.train for work in planned.work)
+        if inventory.survey.in_older_layout and (adds_runs or inventory.survey.is_mixed):
+            say(f"Upgrading the files that an earlier release wrote in {folder.name}")
+            upgrade_files(inventory)
+            inventory = Inventory(folder, inventory)
+    except OSError as error:
+        raise folder.unwritable(error) from None
+    return inventory
+
+
+def _run_serially(ledger: Ledger, stop: StopRequest) -> None:
+    ledger.progress.start()
+    for batch in batches(ledger.open.values(), workers=1):
+        for event in perform(map(ledger.task, batch.run_ids)):
+            ledger.enter(event)
+            if stop.received:
+                return

@@ -1,0 +1,147 @@
+"""What running a job into a folder would do."""
+
+import json
+import os
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from specsweep.errors import InputError
+from specsweep.jobs.cautions import warnings_for
+from specsweep.jobs.job import Job
+from specsweep.measurements.measuring import Measurement
+from specsweep.settings import Settings
+from specsweep.store import layout
+from specsweep.store.folder import Folder
+from specsweep.store.inventory import Inventory, Tally
+from specsweep.store.records import JobRecord
+from specsweep.training import cost
+
+_START_UP_SECONDS = 11.0
+
+
+def _name_of(value: object) -> str:
+    return str(getattr(value, "__name__", value))
+
+
+@dataclass(frozen=True)
+class Work:
+    """What one run still lacks."""
+
+    settings: Settings
+    train: bool
+    measurements: tuple[Measurement, ...]
+
+    @property
+    def memory_bytes(self) -> int:
+        parts = self.settings.parts
+        return max([cost.memory_bytes(parts), *(m.peak_bytes(parts) for m in self.measurements)])
+
+    @cached_property
+    def seconds(self) -> float:
+        parts = self.settings.parts
+        training = cost.training_seconds(parts) if self.train else 0
+        return training + sum(measurement.seconds(parts) for measurement in self.measurements)
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    inventory: Inventory
+    retry_failed: bool = False
+    trains: bool = True
+
+    def __post_init__(self) -> None:
+        for run in self.job.runs:
+            self.inventory.review(run, self.job.measurements)
+
+    @cached_property
+    def record(self) -> JobRecord:
+        job, run_ids = self.job, [run.run_id for run in self.job.runs]
+        subjects = [run.subject_id for run in job.runs]
+        # Functions and attachments, which Python callers may give, are recorded by name.
+        fixed, axes = json.loads(json.dumps([job.fixed, job.axes], default=_name_of))
+        measure = {each.key: each.options for each in job.measurements}
+        return JobRecord(job.name, job.description, fixed, axes, measure, run_ids, subjects)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return self.inventory.tally([self.record])
+
+    def lacking(self, run: Settings) -> list[Measurement]:
+        """The job's measurements that this run lacks, and any others of it that are spoilt."""
+        measurements = self.inventory.missing(run, self.job.measurements) + self.inventory.spoilt(
+            run
+        )
+        if not (self.trains or self.inventory.is_current(run.run_id)):
+            measurements = [
+                measurement for measurement in measurements if not measurement.needs_training
+            ]
+        return list(dict.fromkeys(measurements))
+
+    @cached_property
+    def work(self) -> list[Work]:
+        failed = set() if self.retry_failed else set(self.inventory.failures)
+        work, taken = [], set(self.inventory.measured_about)
+        for run in self.job.runs:
+            has_failed, measurements = run.run_id in failed, []
+            for measurement in self.lacking(run):
+                if measurement.stem(run) in failed or (has_failed and measurement.needs_training):
+                    continue
+                if (about := measurement.about(run)) not in taken:  # the others get a copy
+                    taken.add(about)
+                    measurements.append(measurement)
+            train = self.trains and not (has_failed or self.inventory.is_current(run.run_id))
+            if train or measurements:
+                work.append(Work(run, train, tuple(measurements)))
+        return work
+
+    def seconds(self, workers: int) -> float:
+        """Roughly how long `run` will take on that many cores, without a GPU."""
+        each = [work.seconds for work in self.work]
+        return _START_UP_SECONDS + max(sum(each) / workers, *each) if each else 0.0
+
+    @property
+    def disk_bytes(self) -> int:
+        """Roughly what the runs still to be trained will add."""
+        return sum(cost.disk_bytes(each.settings.parts) for each in self.work if each.train)
+
+    @property
+    def memory_bytes(self) -> int:
+        """Roughly what the largest run needs beside the libraries."""
+        return max(Work(run, True, self.job.measurements).memory_bytes for run in self.job.designs)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        found, ours = warnings_for(self.job.runs), set(self.record.run_ids)
+        given = (key for key, value in self.job.fixed.items() if value is not None)
+        if idle := [key for key in given if all(run.record[key] is None for run in self.job.runs)]:
+            found.append(f"these settings have no effect on any run: {', '.join(idle)}")
+        owners = ours.union(self.record.subject_ids)
+        outdated = self.inventory.outdated.items()
+        reasons = Counter(reason for stem, reason in outdated if layout.run_id_of(stem) in owners)
+        for reason, count in reasons.items():
+            found.append(
+                f"{count:,} runs or measurements are out of date and will be redone: {reason}"
+            )
+        owners.update(each.digest for run in self.job.designs for each in run.attachments)
+        damaged = (path for path in self.inventory.damaged if layout.run_id_of(path) in owners)
+        return found + [f"{path} is damaged or missing, and will be redone" for path in damaged]
+
+
+def plan(
+    job: Job | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    retry_failed: bool = False,
+) -> Plan:
+    """Compare a job with its result folder, `results/<job name>` by default. Writes nothing."""
+    job = job if isinstance(job, Job) else Job.load(job)
+    folder = Folder(Path("results", job.name) if out is None else out)
+    if "runtime_resources" in Path(folder.root).parts:
+        raise InputError(
+            f"{folder.name} lies in this Ray job's temporary folder, which Ray deletes. Give --out "
+            "an absolute path on the head node or on a shared disk, or s3://BUCKET/PREFIX."
+        )
+    return Plan(job, Inventory(folder), retry_failed)

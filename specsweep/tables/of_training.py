@@ -1,0 +1,131 @@
+"""The tables about training."""
+
+import math
+
+import polars as pl
+
+from specsweep.analysis import (
+    bias,
+    comparison,
+    convergence,
+    predictors,
+)
+from specsweep.analysis.caveats import ALIASED, in_words
+from specsweep.analysis.intervals import FEWEST_SEEDS
+from specsweep.analysis.study import Study
+from specsweep.settings import SEEDS
+from specsweep.tables.rows import Options, View, texts, with_caveats
+from specsweep.tables.text import (
+    Row,
+    bounded_texts,
+    cell_text,
+    interval_text,
+    rounded_to_match,
+    time_interval_text,
+    time_text,
+)
+from specsweep.values import as_label
+
+
+def _timing_notes(study: Study, table: pl.DataFrame) -> list[str]:
+    notes = [str(study.rule)]
+    if table["ci_low"].has_nulls():
+        notes.append(
+            f"An interval needs {FEWEST_SEEDS} seeds, and of crossed seeds {FEWEST_SEEDS} of each."
+        )
+    seen, earliest = pl.coalesce("converged", "entered"), pl.col("at_least")
+    if study.times.select((seen > 2 * earliest).mean() > 0.1).item():
+        notes.append("The records are too far apart to time many frequencies; lower eval_every.")
+    return notes
+
+
+def convergence_view(study: Study, options: Options) -> View:
+    selection, table = study.selection, convergence.convergence_table(study)
+    gradients = ["median_gradients"] if "median_gradients" in table else []
+    rows = [
+        texts(selection, row, "frequency", "runs", "reached", "relapsed")
+        | {"median_epochs": time_text(row["median_min"], row["median_epochs"], row["budget"])}
+        | {"95% interval": time_interval_text(row["ci_low"], row["ci_high"], row["budget"])}
+        | texts(selection, row, *gradients, "train_loss", "test_loss", "failed")
+        for row in table.to_dicts()
+    ]
+    notes = ["A time is known only to lie between two records.", *_timing_notes(study, table)]
+    if gradients:
+        notes.append(
+            "median_gradients: the same time in evaluations of the gradient over all points."
+        )
+    made = View(convergence.for_files(table), rows, notes)
+    return with_caveats(made, [in_words(row) for row in table.to_dicts()])
+
+
+def bias_view(study: Study, options: Options) -> View:
+    table, selection = bias.bias_table(study), study.selection
+    rows = [
+        texts(selection, row, "runs") | bounded_texts(row, "bias") | texts(selection, row, "failed")
+        for row in table.to_dicts()
+    ]
+    meaning = "bias: the exponent a in time ~ frequency^a, from the lowest target to the highest."
+    notes = [meaning, *_timing_notes(study, table)]
+    if table["bias_min"].has_nulls():
+        notes.append("A design needs finished runs with two target frequencies to have a bias.")
+    return with_caveats(View(table, rows, notes), [in_words(row) for row in table.to_dicts()])
+
+
+def comparison_view(study: Study, options: Options) -> View:
+    table, selection = comparison.comparison_table(study, options.against), study.selection
+    designs = selection.designs.rows_by_key("design_id", named=True, unique=True)
+
+    def shown(row: Row) -> dict[str, str]:
+        reference = designs.get(row["reference_id"], row)
+        changed = (key for key in selection.keys if reference[key] not in (row[key], None))
+        return (
+            texts(selection, row)
+            | {"against": ", ".join(f"{key}={as_label(reference[key])}" for key in changed) or "-"}
+            | texts(selection, row, "quantity", "frequency", "pairs")
+            | bounded_texts(row, "effect", 0 if row["quantity"] == "time ratio" else -math.inf)
+            | texts(selection, row, "failed")
+        )
+
+    meaning = "Medians over pairs of runs with the same seeds. A time ratio above 1 is slower."
+    if alone := len(designs.keys() - {*table["design_id"], *table["reference_id"]}):
+        meaning += f" {alone:,} designs have no counterpart to compare with."
+    if "eval_every" in selection.keys:
+        meaning += " Two designs are compared at the epochs that both recorded."
+    made = View(table, list(map(shown, table.to_dicts())), [meaning, *_timing_notes(study, table)])
+    return with_caveats(made, [in_words(row, "pairs") for row in table.to_dicts()])
+
+
+def redundancy_view(study: Study, options: Options) -> View:
+    table = predictors.redundancy_table(study)
+    apart = table.columns[: table.columns.index("predictor")]
+
+    def shown(row: Row) -> dict[str, str]:
+        show = rounded_to_match(row["ci_low"], row["ci_high"])
+        return (
+            {key: "-" if row[key] is None else as_label(row[key]) for key in apart}
+            | {"predictor": row["predictor"], "rho": show(row["rho"])}
+            | {"95% interval": interval_text(row["ci_low"], row["ci_high"], show)}
+            | {key: cell_text(row[key]) for key in predictors.COUNTS}
+        )
+
+    notes = [
+        "Rank correlation with median convergence time, over circuits and target frequencies. "
+        "It is negative if more redundancy means sooner. Intervals are over seeds, not designs.",
+        "Censored points tie as the latest. Points that are out of reach or aliased are left out.",
+        *_timing_notes(study, table.drop_nulls("rho")),
+    ]
+    return View(table, list(map(shown, table.to_dicts())), notes)
+
+
+def runs_view(study: Study, options: Options) -> View:
+    selection = study.selection
+    order = selection.designs.select("design_id")
+    runs = order.join(selection.runs.sort(SEEDS), "design_id", maintain_order="left_right")
+    seeds = SEEDS if runs["seed"].ne_missing(runs["phase_seed"]).any() else SEEDS[:1]
+    figures = ("train_loss", "test_loss", "lightning_error", "seconds")
+    rows = [
+        {"run_id": row["run_id"]} | texts(selection, row, *seeds, *figures)
+        for row in runs.select("run_id", *selection.keys, *SEEDS, *figures).to_dicts()
+    ]
+    caveats = [in_words(row) for row in runs.select(aliased=ALIASED).to_dicts()]
+    return with_caveats(View(runs.select(selection.runs.columns), rows, []), caveats)

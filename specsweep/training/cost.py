@@ -1,0 +1,91 @@
+"""What a run will need, from what its parts say, without building anything large."""
+
+from specsweep import limits
+from specsweep.engines.lightning import REFERENCE
+from specsweep.errors import InputError, Problem
+from specsweep.training.run_parts import Parts
+
+
+def _quadrature_nodes(parts: Parts) -> int:
+    return parts.node_count(parts.model.size.reach, parts.data.n_train) or 0
+
+
+def nodes(parts: Parts) -> int:
+    """How many points a loss over the whole data set evaluates."""
+    return _quadrature_nodes(parts) or parts.data.n_train
+
+
+def _records(parts: Parts) -> int:
+    """The numbers that a run records."""
+    return parts.duration.n_records * (len(parts.tracking.track_frequencies) + 1)
+
+
+def host_bytes(parts: Parts) -> int:
+    """What a run keeps while it trains in a batch."""
+    return 100_000 + 100 * parts.data.n_train + 40 * _records(parts)
+
+
+def _memory_by_cause(parts: Parts) -> dict[tuple[str, ...], float]:
+    """Bytes, under the settings that decide them."""
+    size, points = parts.model.size, nodes(parts)
+    states = sum(engine.memory_bytes(size, points) for engine in {parts.engine, REFERENCE})
+    # A stretch of records is a million outputs at most. A quadrature's basis has a row for each
+    # node, and the operator of a spectrum up to one for each frequency.
+    rows = _quadrature_nodes(parts)
+    if not parts.data.is_evenly_spaced:
+        rows += len(parts.tracking.track_frequencies)
+    outputs = 64 * min(parts.duration.n_records * points, 2**20)
+    return {
+        parts.model.size_settings: states,
+        ("epochs", "eval_every", "track_frequencies"): 200 * _records(parts),
+        parts.data.size_settings: outputs + parts.data.n_train * (600 + 64 * rows),
+        ("optimizer",): parts.optimiser.extra_cost(points, size.parameters)[1],
+    }
+
+
+def memory_bytes(parts: Parts) -> int:
+    """Peak memory beyond that of the libraries."""
+    return int(sum(_memory_by_cause(parts).values()))
+
+
+def too_much_memory(needed: float) -> str | None:
+    if needed <= limits.RUN_MEMORY_BYTES:
+        return None
+    limit = limits.RUN_MEMORY_BYTES // 2**30
+    return f"a run would need about {needed / 2**30:,.0f} GiB, past the limit of {limit} GiB"
+
+
+def check_memory(parts: Parts) -> None:
+    causes = _memory_by_cause(parts)
+    if excess := too_much_memory(sum(causes.values())):
+        key, *others = keys = max(causes, key=causes.__getitem__)
+        message = f"{excess}; change {' or '.join(keys)}"
+        raise InputError(Problem(message, key, related=tuple(others)))
+
+
+def disk_bytes(parts: Parts) -> int:
+    fits, parameters = 44 * parts.data.n_train, 32 * parts.model.size.parameters
+    return int(18_000 + 14 * _records(parts) + fits + parameters)
+
+
+def gradient_seconds(parts: Parts, points: int) -> float:
+    is_even = parts.data.is_evenly_spaced and points == parts.data.n_train
+    return parts.engine.gradient_seconds(parts.model.size, points, evenly_spaced=is_even)
+
+
+def output_seconds(parts: Parts) -> float:
+    """Of the outputs at the nodes, and their spectrum."""
+    return gradient_seconds(parts, nodes(parts)) / 3 + 3e-7 * len(parts.tracking.track_frequencies)
+
+
+def training_seconds(parts: Parts) -> float:
+    """With the checks on all points and on lightning.qubit, and writing the tables."""
+    size, n_train, batches = parts.model.size, parts.data.n_train, parts.batches
+    points = nodes(parts) if batches.count == 1 else batches.size
+    step = gradient_seconds(parts, points) + parts.optimiser.extra_cost(points, size.parameters)[0]
+    step += (parts.optimiser.gradients_per_step - 1) * output_seconds(parts)
+    start = 0.008 + parts.engine.start_seconds + 4e-5 * size.gates
+    start += 4e-10 * n_train * _quadrature_nodes(parts) ** 2
+    checks = gradient_seconds(parts, n_train) * 2 / 3 + 3 * REFERENCE.gradient_seconds(size, 1)
+    steps = (parts.duration.epochs + 1) * batches.count
+    return start + steps * step + parts.duration.n_records * output_seconds(parts) + checks

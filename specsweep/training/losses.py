@@ -1,0 +1,111 @@
+"""Losses, and the objectives that they make of some points."""
+
+from typing import ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from specsweep.arrays import Floats
+from specsweep.data.points import Sample
+from specsweep.engines.protocol import Simulator
+from specsweep.parts import Part, by_name
+from specsweep.training.quadrature import Quadrature
+
+
+class Objective(Protocol):
+    """A loss over some points, as a function of the model's outputs at `nodes`."""
+
+    @property
+    def nodes(self) -> Floats: ...
+
+    def value(self, outputs: Floats) -> Floats:
+        """For each row of outputs."""
+
+    def gradient(self, simulator: Simulator, parameters: Floats) -> tuple[Floats, Floats]:
+        """The outputs, and the gradient by the parameters."""
+
+
+class Loss(Part):
+    """The mean over the points of a function of the output and the label."""
+
+    description: ClassVar[str]
+    is_quadratic: ClassVar[bool] = False
+    """If so, its objectives are `LeastSquares`, which need only a few nodes."""
+
+    def at_points(self, outputs: Floats, labels: Floats) -> Floats:
+        raise NotImplementedError
+
+    def derivative(self, outputs: Floats, labels: Floats) -> Floats:
+        """Of `at_points`, by the outputs."""
+        raise NotImplementedError
+
+    def over(self, sample: Sample, quadrature: Quadrature | None = None) -> Objective:
+        return Pointwise(self, *sample)
+
+    def over_batch(self, sample: Sample) -> Objective:
+        return self.over(sample)
+
+
+class Pointwise(NamedTuple):
+    loss: Loss
+    nodes: Floats
+    labels: Floats
+
+    def value(self, outputs: Floats) -> Floats:
+        means: Floats = np.mean(self.loss.at_points(outputs, self.labels), axis=-1)
+        return means
+
+    def gradient(self, simulator: Simulator, parameters: Floats) -> tuple[Floats, Floats]:
+        outputs = simulator.outputs(parameters, self.nodes)
+        pulls = self.loss.derivative(outputs, self.labels) / len(outputs)
+        return simulator.gradient(parameters, self.nodes, np.zeros(len(outputs)), pulls)
+
+
+class LeastSquares(NamedTuple):
+    """Σ (weight · f − target)² + remainder over the nodes, with derivative slope · f + offset."""
+
+    nodes: Floats
+    weights: Floats | float
+    targets: Floats
+    remainder: float
+    slope: Floats
+    offset: Floats
+
+    def residuals(self, outputs: Floats) -> Floats:
+        return self.weights * outputs - self.targets
+
+    def value(self, outputs: Floats) -> Floats:
+        squares: Floats = np.sum(self.residuals(outputs) ** 2, axis=-1)
+        return squares + self.remainder
+
+    def gradient(self, simulator: Simulator, parameters: Floats) -> tuple[Floats, Floats]:
+        return simulator.gradient(parameters, self.nodes, self.slope, self.offset)
+
+
+class MeanSquaredError(Loss):
+    name = "mse"
+    description = "mean squared error"
+    is_quadratic = True
+
+    def at_points(self, outputs: Floats, labels: Floats) -> Floats:
+        return (outputs - labels) ** 2
+
+    def over(self, sample: Sample, quadrature: Quadrature | None = None) -> LeastSquares:
+        root = len(sample.y) ** -0.5
+        if quadrature:
+            nodes, weights, basis = quadrature
+            targets = basis @ sample.y * root
+            remainder = float(np.sum((sample.y * root - targets @ basis) ** 2))
+        else:
+            nodes, weights = sample.x, np.full(len(sample.y), root)
+            targets, remainder = sample.y * root, 0.0
+        slope, offset = 2 * weights**2, -2 * weights * targets
+        return LeastSquares(nodes, weights, targets, remainder, slope, offset)
+
+    def over_batch(self, sample: Sample) -> LeastSquares:
+        """As `over`, with less arithmetic for each of many small steps."""
+        count = len(sample.y)
+        root, slope = count**-0.5, np.full(count, 2 / count)
+        return LeastSquares(sample.x, root, sample.y * root, 0.0, slope, -slope * sample.y)
+
+
+LOSSES: dict[str, type[Loss]] = by_name(MeanSquaredError)

@@ -1,0 +1,109 @@
+"""A run's parts at work: its circuit on its engine, over its points."""
+
+import contextlib
+import reprlib
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from specsweep.arrays import Complexes, Floats
+from specsweep.circuits.spectrum import highest_frequency
+from specsweep.data.points import Sample, Transform
+from specsweep.engines.protocol import Simulator
+from specsweep.engines.rescaled import Rescaled
+from specsweep.errors import InputError
+from specsweep.training.losses import Objective
+from specsweep.training.quadrature import Quadrature, gauss_rule
+from specsweep.training.run_parts import Parts
+
+
+class Model:
+    def __init__(self, parts: Parts, *, has_gpu: bool = False) -> None:
+        self.parts = parts.on_worker(has_gpu=has_gpu)
+        self.circuit = parts.model.gates
+        self.train, self.test = parts.data.samples(parts.seeds.phase_seed)
+        self.n_angles = self.circuit.n_parameters - len(parts.model.initial_scales)
+
+    @cached_property
+    def plain_simulator(self) -> Simulator:
+        return self.parts.engine.simulator(self.circuit)
+
+    def with_output(self, simulator: Simulator) -> Simulator:
+        return Rescaled(simulator) if self.parts.model.trainable_output else simulator
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        return self.with_output(self.plain_simulator)
+
+    def node_count(self, sample: Sample) -> int | None:
+        width = highest_frequency(self.circuit) * float(np.ptp(sample.x))
+        count = self.parts.node_count(width, len(sample.x))
+        return count if count and count <= 0.9 * len(np.unique(sample.x)) else None
+
+    def quadrature(self, sample: Sample) -> Quadrature | None:
+        count = self.node_count(sample)
+        return gauss_rule(sample.x.tobytes(), count) if count else None
+
+    @cached_property
+    def _train_quadrature(self) -> Quadrature | None:
+        return self.quadrature(self.train)
+
+    @cached_property
+    def objective(self) -> Objective:
+        return self.parts.loss.over(self.train, self._train_quadrature)
+
+    @cached_property
+    def test_objective(self) -> Objective | None:
+        if not len(self.test.y):
+            return None
+        return self.parts.loss.over(self.test, self.quadrature(self.test))
+
+    @cached_property
+    def test_nodes(self) -> Floats:
+        return self.test_objective.nodes if self.test_objective else self.test.x
+
+    @cached_property
+    def spectrum_at_points(self) -> Transform:
+        """The tracked spectrum, from values at the training points."""
+        return self.parts.data.spectrum_over(self.train.x, self.parts.tracking.vectors)
+
+    @cached_property
+    def spectrum(self) -> Transform:
+        """The tracked spectrum, from outputs at the nodes of `objective`."""
+        rule = self._train_quadrature
+        return rule.on_nodes(self.spectrum_at_points) if rule else self.spectrum_at_points
+
+    @cached_property
+    def target_spectrum(self) -> Complexes:
+        return self.spectrum_at_points(self.train.y)
+
+    def prepare(self) -> None:
+        """Build now what training needs, so that an error in it belongs to this run alone."""
+        _ = self.simulator, self.objective, self.test_nodes, self.spectrum
+
+    @cached_property
+    def _other_parameters(self) -> list[float]:
+        output = [1.0, 0.0] if self.parts.model.trainable_output else []
+        return [*self.parts.model.initial_scales, *output]
+
+    def with_angles(self, angles: Floats) -> Floats:
+        """Rows of angles completed by the fixed starting values of the other parameters."""
+        return np.concatenate(
+            [angles, np.tile(self._other_parameters, (*angles.shape[:-1], 1))], -1
+        )
+
+    def draw_parameters(self, generator: np.random.Generator) -> Floats:
+        return self.with_angles(self.parts.start.draw(generator, self.n_angles))
+
+    def read_parameters(self, given: Any) -> Floats:
+        """A user's array of any shape, as flat parameters."""
+        count = self.n_angles + len(self._other_parameters)
+        with contextlib.suppress(TypeError, ValueError):
+            flat = np.asarray(given).astype(np.float64, casting="same_kind").ravel()
+            if len(flat) == count and np.isfinite(flat).all():
+                return flat
+        raise InputError(f"the parameters need {count} finite numbers, got {reprlib.repr(given)}")
+
+    def initial_parameters(self) -> Floats:
+        return self.draw_parameters(self.parts.seeds.stream("parameters"))
