@@ -15,14 +15,9 @@ TYPES = {int: "int | None", float: "float | str | None", bool: "bool | None", st
 
 
 def rows(slot_name: str) -> list[str]:
-    slot, lines = SLOTS[slot_name], []
-    for key, setting in slot.settings.items():
-        owners = [f"`{name}`" for name, kind in slot.kinds.items() if key in kind.settings]
-        only = ""
-        if slot.key and 0 < len(owners) < len(slot.kinds):
-            only = f" Only for {' and '.join(owners)}."
-        lines.append(f"| `{key}` | {setting.default_text} | {setting.help}{only} |")
-    return lines
+    slot = SLOTS[slot_name]
+    listed = slot.settings.items()
+    return [f"| `{key}` | {each.default_text} | {slot.help_of(key)} |" for key, each in listed]
 
 
 def table(match: re.Match) -> str:

@@ -42,6 +42,11 @@ class Snapshot(NamedTuple):
         )
 
 
+def _asks_to_stop(answer: Any) -> bool:
+    """Not just any true value, which a callback that only logs may return."""
+    return isinstance(answer, bool | np.bool_) and bool(answer)
+
+
 def train(
     settings: Settings,
     initial_parameters: ArrayLike | None = None,
@@ -64,14 +69,13 @@ def train(
         given = None if initial_parameters is None else model.read_parameters(initial_parameters)
         training = Training(model, initial_parameters=given)
         for _ in advance([training], at_each_record=callback is not None):
-            if callback and callback(Snapshot.of(training)):
-                settings = settings.replace(
-                    epochs=training.state.epoch, **settings.following_epochs
-                )
+            if callback and _asks_to_stop(callback(Snapshot.of(training))):
+                epochs = training.state.epoch
+                settings = settings.replace(epochs=epochs, **settings.following_epochs)
+                callback = None  # it has seen the last record
                 break
-        else:
-            if callback and not training.error:
-                callback(Snapshot.of(training))
+        if callback and not training.error:
+            callback(Snapshot.of(training))
         finished = verified(training.finish()) if verify else training.finish()
     row = contents.run_row(settings, finished)
     if given is not None and not np.array_equal(given, model.initial_parameters()):

@@ -116,5 +116,8 @@ def test_the_recipes_work_as_written_on_an_older_folder(tmp_path, small_results)
     assert run["train_loss"] < 0.1 * run["target_power"]
     moved = np.abs(np.subtract(run["final_parameters"], run["initial_parameters"])).sum()
     assert f"{moved:.3g}" in command("table", "small", "distance")
+    command("run", "job.yaml", "engine=jax", "--serial", "--out", "jax")
+    on_jax = pl.read_parquet(tmp_path / "jax/runs/*.parquet")["train_loss"].item()
+    assert on_jax == pytest.approx(run["train_loss"], rel=1e-3)
     command("report", "small")
     assert 'id="table-distance"' in (tmp_path / "report.html").read_text("utf-8")

@@ -183,6 +183,18 @@ def test_a_callback_sees_each_record_and_stops_at_a_run_of_that_length(changes):
     assert (again.run_id, again.spectra.equals(stopped.spectra)) == (stopped.run_id, True)
 
 
+def test_a_callback_that_only_logs_stops_nothing():
+    settings = Settings(**SMALL)
+    assert specsweep.train(settings, callback=lambda seen: seen.train_loss).settings == settings
+
+
+def test_training_past_the_end_of_a_cosine_is_warned_of(tmp_path):
+    job = specsweep.Job(fixed=SMALL | {"schedule": "cosine", "decay_epochs": 100, "epochs": 400})
+    assert any(
+        "rate is 0 from epoch 100" in text for text in specsweep.plan(job, tmp_path).warnings
+    )
+
+
 def test_initial_parameters_start_the_run_and_change_its_id():
     settings = Settings(**SMALL | {"optimizer": "sgd", "learning_rate": 0.1, "epochs": 10})
     first = specsweep.train(settings)

@@ -86,7 +86,7 @@ def test_an_edit_redoes_the_measurement_and_retrains_nothing(run):
     assert (run().returncode, fingerprint("out")) == (0, before)
     first = specsweep.table("out", "norms")["norm"]
     edit("helper.py", "1", "3")
-    assert "Mine.py:Norms has been edited" in run().stderr
+    assert "Mine.py:Norms differs from the function that made it" in run().stderr
     after = fingerprint("out")
     assert {path.parent.name for path in after if after[path] != before.get(path)} == {"norms"}
     assert specsweep.table("out", "norms")["norm"].to_list() == pytest.approx(list(3 * first))
@@ -181,6 +181,76 @@ def test_what_a_python_function_returns(small_results, result, expected):
         table = specsweep.table(results, "mine", where={"encoding": "linear"})
         own = table.select(pl.exclude("runs", "failed", "design_id", "^.*_(low|high)$"))
         assert (own.rows(), set(table["runs"])) == (expected, {2})
+
+
+FORMS = {
+    "class attribute": "class C:\n    k = K\ndef factor(): return C.k",
+    "static method": "class C:\n    @staticmethod\n    def k(): return K\nfactor = C.k",
+    "property": "class C:\n    @property\n    def k(self): return K\ndef factor(): return C().k",
+    "named tuple": "class C(typing.NamedTuple):\n    a: int\n    def k(self): return K\n"
+    "factor = C(1).k",
+    "dataclass": "@dataclasses.dataclass\nclass C:\n    k: float\nc = C(K)\nfactor = lambda: c.k",
+    "instance": "class C:\n    def __call__(self): return K\nfactor = C()",
+    "enum": "class C(enum.Enum):\n    k = K\ndef factor(): return C.k.value",
+    "function attribute": "def factor(): return factor.k\nfactor.k = K",
+    "module": "import helper\ndef factor(): return getattr(helper, 'k')",
+    "folder": "import bare.helper\ndef factor(): return bare.helper.k",
+    "partial": "def same(k): return k\nfactor = functools.partial(same, K)",
+    "cache": "@functools.cache\ndef factor(n=1): return factor(0) if n else K",
+    "numba": "import numba\n@numba.njit\ndef factor(): return K",
+    "array": "import numpy\nk = numpy.full(5000, K), {'a', 'b'}\ndef factor(): return k[0][9]",
+    "optax": "import optax\nk = optax.constant_schedule(K)\ndef factor(): return k(0)",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_functions_id_follows_edits_and_nothing_else(tmp_path, form):
+    def settings(k, comment=""):
+        (tmp_path / "bare").mkdir(exist_ok=True)
+        for helper in ("helper.py", "bare/helper.py"):
+            (tmp_path / helper).write_text(f"{comment}k = {k}")
+        code = f"{comment}import dataclasses, enum, functools, typing\n{FORMS[form]}\n"
+        step = "def step(p, g, state, count, rate): return p - factor() * rate * g, {}"
+        (tmp_path / "own.py").write_text(code.replace("K", str(k)) + step)
+        return Settings(**SMALL | {"optimizer": f"{tmp_path}/own.py:step", "learning_rate": 0.01})
+
+    first, edited = settings(1.0), settings(2.0)
+    assert first.run_id == settings(1.0, "# a comment\n").run_id != edited.run_id
+    doubled = specsweep.train(edited.replace(optimizer="sgd", learning_rate=0.02))
+    np.testing.assert_allclose(specsweep.train(edited).final_parameters, doubled.final_parameters)
+
+
+def test_whole_numbers_in_a_state_stay_whole_when_a_run_is_extended(tmp_path):
+    def ring(parameters, gradient, state, step, rate):
+        count, kept = state.get("count", 0) + 1, state.get("kept", np.zeros((3, len(gradient))))
+        kept[count % 3] = gradient
+        return parameters - rate * kept.sum(axis=0), {"count": count, "kept": kept}
+
+    for epochs in (5, 10):
+        job = Job(fixed=SMALL | {"optimizer": ring, "epochs": epochs})
+        results = specsweep.run(job, tmp_path, serial=True, quiet=True)
+    straight = specsweep.train(job.runs[0])
+    assert np.array_equal(results.run(straight.run_id).final_parameters, straight.final_parameters)
+
+
+def test_a_table_never_chooses_between_versions(run, cli):
+    run()
+    edit("helper.py", "SCALE =", "SCALE = 10 *")
+    assert cli("measure", "out", "code/Mine.py:Norms={Power: 3}", "--serial").returncode == 0
+    with pytest.raises(InputError, match="different versions of its function; choose one"):
+        specsweep.table("out", "norms")
+
+
+def test_a_median_says_how_many_runs_gave_a_number(tmp_path):
+    def sometimes(run):
+        return {"v": [None, np.nan, 1.0][run.settings.seed], "v_low": np.array(5.0)}
+
+    job = Job(fixed=SMALL, seeds=3, measure={sometimes: {}})
+    results = specsweep.run(job, tmp_path, serial=True, quiet=True)
+    table = specsweep.table(results, sometimes)
+    assert table.select("runs", "v", "v_runs", "measured_v_low").row(0) == (3, 1, 1, 5)
+    shown = gather(select(results), None, Rule()).tables["sometimes"]
+    assert "1 (of 1 of the runs)" in shown["rows"][0]
 
 
 def test_a_functions_name_follows_what_it_encloses_and_calls():

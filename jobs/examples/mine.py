@@ -12,7 +12,8 @@ def drift(run, step=1):
     of the kernel leaves at 1.
     """
     snapshots = []
-    specsweep.train(run.settings, callback=snapshots.append)  # the same run again, seen on the way
+    # The same run again, seen on the way.
+    specsweep.train(run.settings, run.initial_parameters, callback=snapshots.append)
 
     def kernel(parameters):
         jacobian = run.jacobian(parameters=parameters)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from specsweep.analysis.measured import Measured
-from specsweep.analysis.summaries import medians
+from specsweep.analysis.summaries import count_of, medians
 from specsweep.settings import SEEDS
 
 
@@ -23,7 +23,8 @@ def summary_table(measured: Measured) -> tuple[pl.DataFrame, list[str], list[str
         rows = rows.with_columns(pl.col(owner).rank("dense").alias(seed) for seed in SEEDS)
     own = [name for name in rows.columns if name not in (owner, "design_id", *SEEDS)]
     own = [name for name in own if not rows.schema[name].is_nested()]
-    taken = {*measured.selection.keys, "runs", "failed", "row"}.intersection(own)
+    ours = {f"{name}_{end}" for name in own for end in ("low", "high", "runs")}
+    taken = {*measured.selection.keys, "runs", "failed", "row", *ours}.intersection(own)
     rows = rows.rename({name: f"measured_{name}" for name in taken})
     own = [f"measured_{name}" if name in taken else name for name in own]
 
@@ -39,4 +40,8 @@ def summary_table(measured: Measured) -> tuple[pl.DataFrame, list[str], list[str
     for name in figures:
         estimates = medians(rows, keys, pl.col(name), [name, f"{name}_low", f"{name}_high"])
         table = table.hstack(estimates.drop(keys))
+        present = count_of(pl.col(name).cast(pl.Float64).is_not_nan()).alias(f"{name}_runs")
+        counts = rows.group_by(keys, maintain_order=True).agg(present).drop(keys)
+        if (counts.to_series() < table["runs"]).any():
+            table = table.hstack(counts)
     return measured.selection.labelled(table, measured.name), labels, figures

@@ -11,7 +11,9 @@ from specsweep.analysis.selection import Selection
 from specsweep.attachments import Name
 from specsweep.errors import InputError
 from specsweep.measurements import kind_of
+from specsweep.measurements.own_measurement import OwnMeasurement
 from specsweep.settings import SEEDS
+from specsweep.values import as_label
 
 
 class Measured:
@@ -26,10 +28,27 @@ class Measured:
                 f"no {name} has options={self.options_id}; there are {', '.join(self._sets)}"
             )
         self.run_ids = self._sets[self.options_id]
+        if self.kind is OwnMeasurement and not selection.options_id:
+            self._refuse_to_choose_a_version()
+
+    def _label(self, column: str, options_id: str) -> str:
+        rows = self.selection.results.scan(self.name, self._sets[options_id][:1], options_id)
+        return str(rows.select(pl.col(column).first()).collect().item() or "{}")
 
     def _options_text(self, options_id: str) -> str:
-        rows = self.selection.results.scan(self.name, self._sets[options_id][:1], options_id)
-        return rows.select(pl.col("options").first()).collect().item() or "{}"
+        return self._label("options", options_id)
+
+    def _refuse_to_choose_a_version(self) -> None:
+        functions = {key: self._label("function", key) for key in self._sets}
+        if len({Name.read(function).digest for function in functions.values()}) > 1:
+            listed = "; ".join(
+                f"{key} is {self._options_text(key)} by {as_label(function)}"
+                for key, function in functions.items()
+            )
+            raise InputError(
+                f"{self.name} was taken with different options by different versions of its "
+                f"function; choose one with --where options=ID: {listed}"
+            )
 
     def collect(self, query: Callable[[pl.LazyFrame], pl.LazyFrame] = lambda x: x) -> pl.DataFrame:
         """The query sees whole files, with `design_id` and any run's seeds joined on."""
@@ -63,6 +82,9 @@ class Measured:
     def notes(self) -> list[str]:
         """What a reader must know about rows that are out of date, or were left out."""
         notes = self.selection.results.outdated_notes(self.name, self.run_ids)
+        if self.kind is OwnMeasurement:
+            function = as_label(self._label("function", self.options_id))
+            notes.append(f"Measured by {function}, with {self._options_text(self.options_id)}.")
         if lacking := len(self.selection.runs) - len(self.run_ids):
             notes.append(f"{lacking:,} of these runs have no {self.name} with the options used.")
         if others := [key for key in self._sets if key != self.options_id]:

@@ -15,6 +15,7 @@ from specsweep.data.frequencies import Frequency, components
 from specsweep.settings import Settings, keys_of
 from specsweep.training.course import Duration
 from specsweep.training.run_parts import Parts
+from specsweep.training.schedules import Cosine
 from specsweep.values import as_label, as_text, digest
 
 _ALIASED_SHARE = 0.05
@@ -61,6 +62,11 @@ def _output_bound(model: CircuitModel) -> float:
 def _about(parts: Parts) -> Iterator[str]:
     model, data = parts.model.with_layout(0), parts.data  # one random layout speaks for the others
     yield from _about_spectrum(model, parts.tracking.targets, data.points_along_axis)
+    if isinstance(parts.schedule, Cosine) and parts.schedule.decay_epochs < parts.duration.epochs:
+        yield (
+            f"the learning rate is 0 from epoch {parts.schedule.decay_epochs:,} on, so nothing "
+            "more is learnt and whatever is in the band then counts as holding; raise decay_epochs"
+        )
     bound = math.inf if model.trainable_output else _output_bound(model)
     if data.label_bound > bound and np.abs(data.samples(parts.seeds.phase_seed)[0].y).max() > bound:
         yield (

@@ -190,8 +190,8 @@ class Expansion:
                     key for axis in self.axes.values() for each in axis for key in each.settings
                 }
                 about = (
-                    f"{k}={values.as_label(v)}"
-                    for k, v in design.identity(*SEEDS).items()
+                    f"{k}={values.as_label(design.record[k])}"
+                    for k in design.identity(*SEEDS)
                     if k in varied
                 )
                 which = f" (for {named})" if (named := ", ".join(about)) else ""

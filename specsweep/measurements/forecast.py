@@ -82,6 +82,9 @@ class Forecast(Measurement):
 
     def cost(self, parts: Parts) -> Cost:
         by_descent = isinstance(parts.optimiser, Sgd)
+        if by_descent:  # its equation knows only these two settings
+            known = {key: getattr(parts.optimiser, key) for key in ("learning_rate", "momentum")}
+            by_descent = parts.optimiser == Sgd(**known)
         if not (by_descent or parts.optimiser.moves_by_sign):
             raise InputError("cannot predict this optimizer; it can for adam and sgd")
         if by_descent and not isinstance(parts.schedule, Constant):

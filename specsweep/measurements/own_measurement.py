@@ -15,7 +15,11 @@ from specsweep.training.run_parts import Parts
 
 OWN_MARK = "own_"
 """How the `about` of its files begins, by which a folder knows its tables without the function."""
-_RESERVED = {"run_id", "design_id", "options", "function", *SEEDS}
+_RESERVED = {"design_id", "options", "function", *SEEDS}
+
+
+def _plain(column: Any) -> Any:
+    return column.item() if getattr(column, "shape", None) == () else column
 
 
 class OwnMeasurement(Measurement):
@@ -69,14 +73,20 @@ class OwnMeasurement(Measurement):
 
         assert subject.public_run
         result = self.function.loaded()(subject.public_run(), **json.loads(self.keywords))
+        if isinstance(result, Mapping):
+            result = {name: _plain(column) for name, column in result.items()}
         try:
             has_names = isinstance(result, Mapping) or hasattr(result, "columns")
             frame = pl.DataFrame(result if has_names else None, strict=False)
         except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
             raise self.function.error(f"returned no table: {error}") from None
+        frame = frame.drop("run_id", strict=False)  # as in the run's own tables
         if frame.is_empty() or pl.Object in frame.dtypes:
-            raise self.function.error("must return a frame, or a dict of numbers, texts or lists")
+            kinds = "real numbers, texts or lists"
+            raise self.function.error(f"must return a frame, or a dict of {kinds}")
         if taken := sorted(_RESERVED.intersection(frame.columns)):
             raise self.function.error(f"returned {', '.join(taken)}, which specsweep adds itself")
+        if any(name[:1] in "^*#" for name in frame.columns):  # Polars reads these as patterns
+            raise self.function.error("needs column names that do not start with ^, * or #")
         table = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
         return {name: table[name] for name in frame.columns}

@@ -1,23 +1,20 @@
 """Name a function by what it does: its code, and all of the user's that the code refers to.
 
-Comments, line numbers and other functions of the same file do not count.
+Comments, line numbers and other functions of the same file do not count. Libraries count by name.
 """
 
 import inspect
+import sys
 from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from functools import cached_property
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 import cloudpickle
 
 from specsweep import values
 from specsweep.attachments import content_digest
-from specsweep.own_code.places import is_users
-
-
-def is_users_module(module: Any) -> bool:
-    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-    return isinstance(file, str) and file.endswith(".py") and is_users(file)
+from specsweep.own_code.places import is_users, is_users_module
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -27,58 +24,76 @@ def _names(code: CodeType) -> Iterator[str]:
             yield from _names(constant)
 
 
-def _function_parts(function: FunctionType) -> list[Any]:
-    names = list(dict.fromkeys(_names(function.__code__)))
+def _is_users_class(kind: type) -> bool:
+    module = sys.modules.get(kind.__module__)
+    return module is None or kind.__module__ == "__main__" or is_users_module(module)
 
-    def as_used(value: Any) -> Any:
-        if is_users_module(value):
-            return {name: vars(value)[name] for name in names if name in vars(value)}
-        return value
 
-    used = {
-        name: as_used(function.__globals__[name]) for name in names if name in function.__globals__
+def _members(owner: type | ModuleType) -> dict[str, Any]:
+    """Without what Python notes for itself, such as the file and line."""
+    return {
+        name: member
+        for name, member in vars(owner).items()
+        if inspect.isfunction(member) or not name.startswith(("__", "_abc_"))
     }
-    enclosed = [as_used(cell.cell_contents) for cell in function.__closure__ or ()]
-    return [function.__code__, function.__defaults__, function.__kwdefaults__, used, enclosed]
 
 
-def _parts(value: Any) -> list[Any] | None:
-    """What makes up a value that is the user's own, or a container."""
+def _function_parts(function: FunctionType) -> list[Any]:
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    if not is_users(function.__code__.co_filename):
+        made_on_demand = "<locals>" in function.__code__.co_qualname  # as optax's steps are
+        return [function.__module__, function.__qualname__, enclosed if made_on_demand else None]
+    known = function.__globals__
+    used = {name: known[name] for name in _names(function.__code__) if name in known}
+    defaults = function.__defaults__, function.__kwdefaults__
+    return [function.__code__, defaults, used, enclosed, vars(function)]
+
+
+def _parts(value: Any) -> list[Any]:
+    """What a value is made of."""
     match value:
-        case FunctionType() if is_users(value.__code__.co_filename):
+        case FunctionType():
             return _function_parts(value)
         case CodeType():
             arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
             return [value.co_code, value.co_names, value.co_consts, arguments]
-        case ModuleType() if is_users_module(value):
-            return [{key: item for key, item in vars(value).items() if not key.startswith("__")}]
-        case type() if any(map(_is_users_function, vars(value).values())):
-            return [value.__bases__, *inspect.getmembers_static(value, _is_users_function)]
-        case dict():
-            return list(value.items())
-        case list() | tuple():
-            return list(value)
-        case set() | frozenset():
-            return sorted(value, key=repr)
-    return None
+        case ModuleType():
+            return [_members(value) if is_users_module(value) else value.__name__]
+        case type() if _is_users_class(value):
+            return [value.__bases__, _members(value)]
+        case type():
+            return [value.__module__, value.__qualname__]
+        case property():
+            return [value.fget, value.fset]
+        case cached_property():
+            return [value.func]
+        case staticmethod() | classmethod():
+            return [value.__func__]
+        case _ if callable(value) and hasattr(value, "__wrapped__"):  # cached or compiled
+            return [value.__wrapped__]
+    if type(value) in (list, tuple):
+        return list(value)
+    if type(value) in (set, frozenset):
+        return sorted(map(fingerprint, value))
+    if type(value) in (dict, MappingProxyType):
+        return list(value.items())
+    # Anything else is what pickle would rebuild it from. A pickle's own bytes vary by process.
+    reduce = cloudpickle.Pickler.dispatch_table.get(type(value))
+    recipe = reduce(value) if reduce else value.__reduce_ex__(4)
+    return [list(part) if isinstance(part, Iterator) else part for part in recipe]
 
 
-def _is_users_function(value: Any) -> bool:
-    return isinstance(value, FunctionType) and is_users(value.__code__.co_filename)
-
-
-def _described(value: Any, enclosing: tuple[int, ...]) -> Any:
-    if id(value) in enclosing:  # it refers to itself
-        return enclosing.index(id(value))
-    if isinstance(value, str | bytes | int | float | complex | None):
+def _described(value: Any, seen: dict[int, tuple[int, Any]]) -> Any:
+    if type(value) is bytes:
+        return content_digest(value)
+    if type(value) in (str, int, float, complex, bool, type(None)):
         return repr(value)
-    if isinstance(value, ModuleType) and not is_users_module(value):
-        return value.__name__
-    parts = _parts(value)
-    if parts is None:
-        return content_digest(cloudpickle.dumps(value))
-    return [type(value).__name__, *(_described(part, (*enclosing, id(value))) for part in parts)]
+    if id(value) in seen:
+        return seen[id(value)][0]
+    if type(value) not in (tuple, frozenset):  # Python shares equal ones as it pleases
+        seen[id(value)] = len(seen), value  # kept, or another value could get its id
+    return [type(value).__name__, *(_described(part, seen) for part in _parts(value))]
 
 
 def fingerprint(function: Any) -> str:
-    return values.digest(_described(function, ()))
+    return values.digest(_described(function, {}))

@@ -6,6 +6,7 @@ import marshal
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from types import CodeType
 from typing import Any
 
@@ -13,15 +14,23 @@ import cloudpickle
 
 from specsweep.attachments import Attachment
 from specsweep.errors import InputError, RunError
-from specsweep.own_code.fingerprints import fingerprint, is_users_module
+from specsweep.own_code.fingerprints import fingerprint
 from specsweep.own_code.loading import function_and_label
-from specsweep.own_code.places import problem_of
+from specsweep.own_code.places import is_users, is_users_module, problem_of
+
+_CACHED: Any = type(lru_cache(print))
+
+
+def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    return lru_cache(**options)(function)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):  # cloudpickle would drop the file name, which errors need
             return marshal.loads, (marshal.dumps(value),)
+        if type(value) is _CACHED and is_users(inspect.getfile(value.__wrapped__)):
+            return _cached, (value.__wrapped__, value.cache_parameters())  # else it goes by name
         return super().reducer_override(value)
 
 

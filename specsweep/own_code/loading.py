@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -82,12 +83,17 @@ def names_function(value: Any) -> bool:
     return callable(value) or isinstance(value, Attachment)
 
 
+def label_of(function: Any) -> str:
+    named = function.func if isinstance(function, partial) else function
+    return str(getattr(named, "__name__", type(named).__name__))
+
+
 @contextmanager
 def function_and_label(source: Any) -> Iterator[tuple[Callable[..., Any], str]]:
     """A function, or the one that `file.py:name` names. What it prints meanwhile is dropped."""
     with redirect_stdout(io.StringIO()):
         if not isinstance(source, str):
-            yield source, getattr(source, "__name__", "function")
+            yield source, label_of(source)
             return
         file, _, name = source.rpartition(":")
         path, module = Path(file), ModuleType(_MODULE)

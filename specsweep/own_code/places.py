@@ -6,7 +6,8 @@ import traceback
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
+from typing import Any
 
 from specsweep.errors import Problem
 
@@ -19,6 +20,15 @@ _LIBRARIES = (
 @cache
 def is_users(file: str) -> bool:
     return not file.startswith("<frozen") and not any(map(Path(file).is_relative_to, _LIBRARIES))
+
+
+def is_users_module(module: Any) -> bool:
+    if not isinstance(module, ModuleType):
+        return False
+    if isinstance(file := vars(module).get("__file__"), str):
+        return file.endswith(".py") and is_users(file)
+    spec = vars(module).get("__spec__")  # a folder without __init__.py has no file
+    return any(map(is_users, getattr(spec, "submodule_search_locations", None) or ()))
 
 
 def users_place(frames: Iterable[tuple[FrameType, int]]) -> str | None:

@@ -15,6 +15,7 @@ from specsweep.parts import Part, Setting
 from specsweep.training.course import Batches, Duration, Seeds
 from specsweep.training.losses import LOSSES
 from specsweep.training.optimisers import OPTIMISERS
+from specsweep.training.optimisers.own_optimiser import OwnOptimiser
 from specsweep.training.schedules import SCHEDULES
 from specsweep.training.starts import STARTS
 
@@ -32,7 +33,12 @@ class Slot(NamedTuple):
         read_name, names = values.name(self.kinds), ", ".join(f"`{name}`" for name in self.kinds)
 
         def read(value: Any) -> Any:
-            return value if self.takes_function and names_function(value) else read_name(value)
+            if not self.takes_function:
+                return read_name(value)
+            try:
+                return value if names_function(value) else read_name(value)
+            except ValueError as error:
+                raise ValueError(f"{error} (your own is a function, or file.py:name)") from None
 
         default = next(iter(self.kinds))
         return Setting(
@@ -43,8 +49,18 @@ class Slot(NamedTuple):
     def settings(self) -> dict[str, Setting]:
         found = {self.key: self.choice} if self.key else {}
         for kind in self.kinds.values():
-            found |= kind.settings
+            for key, setting in kind.settings.items():
+                if found.setdefault(key, setting).default != setting.default:
+                    raise TypeError(f"{kind.__name__} gives {key} another default; rename it")
         return found
+
+    def help_of(self, key: str) -> str:
+        owners = [f"`{name}`" for name, kind in self.kinds.items() if key in kind.settings]
+        if not (self.key and 0 < len(owners) < len(self.kinds)):
+            return self.settings[key].help
+        if self.takes_function and key in OwnOptimiser.settings:
+            owners.append("your own")
+        return f"{self.settings[key].help} Only for {' and '.join(owners)}."
 
 
 SLOTS = {

@@ -13,13 +13,15 @@ from specsweep.errors import InputError, Problem
 from specsweep.own_code.functions import OwnFunction
 from specsweep.settings.assembly import assemble
 from specsweep.settings.attaching import RECIPES, Files
-from specsweep.settings.catalogue import READERS, SEEDS, SETTINGS
+from specsweep.settings.catalogue import READERS, SEEDS, SETTINGS, SLOTS
 from specsweep.settings.keywords import Keywords
 
 
 def _described() -> str:
     entries = (
-        f"{key} (default: {each.default_text}): {each.help}" for key, each in SETTINGS.items()
+        f"{key} (default: {each.default_text}): {slot.help_of(key)}"
+        for slot in SLOTS.values()
+        for key, each in slot.settings.items()
     )
     lines = (
         textwrap.fill(entry.replace("`", ""), 88, subsequent_indent="    ") for entry in entries

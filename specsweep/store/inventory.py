@@ -123,7 +123,7 @@ class Inventory:
         for own in (each for each in measurements if isinstance(each, OwnMeasurement)):
             stem, about = own.stem(run), own.about(run)
             if (seal := self.measured.get(own.table, {}).get(stem)) and seal.about != about:
-                self.outdated[stem] = f"{own.function.label} has been edited"
+                self.outdated[stem] = f"{own.function.label} differs from the function that made it"
             if stem in self.failures and self.failures[stem].about != about:
                 del self.failures[stem]
 

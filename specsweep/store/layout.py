@@ -100,7 +100,9 @@ def planned_row(settings: Settings) -> dict[str, Any]:
 
 def state_cells(state: OptimiserState, n_parameters: int) -> dict[str, Any]:
     moments = {
-        name: state[name] for name in MOMENTS if np.shape(state.get(name, 0)) == (n_parameters,)
+        name: array
+        for name, array in state.items()
+        if name in MOMENTS and array.shape == (n_parameters,) and array.dtype.kind == "f"
     }
     others = {name: array.tolist() for name, array in state.items() if name not in moments}
     return (
@@ -113,4 +115,4 @@ def state_cells(state: OptimiserState, n_parameters: int) -> dict[str, Any]:
 def state_in(row: Mapping[str, Any]) -> OptimiserState:
     lists = {name: row[name] for name in MOMENTS if row[name] is not None}
     lists |= json.loads(row["optimizer_state"] or "{}")
-    return {name: np.array(numbers, float) for name, numbers in lists.items()}
+    return {name: np.array(numbers) for name, numbers in lists.items()}

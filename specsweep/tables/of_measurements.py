@@ -13,6 +13,7 @@ from specsweep.analysis.study import Study
 from specsweep.measurements.measuring import DesignFigure
 from specsweep.tables.rows import Options, View, exact, texts, with_caveats
 from specsweep.tables.text import (
+    Row,
     cell_text,
     error_text,
     estimate_text,
@@ -95,13 +96,22 @@ def measurement_view(name: str, study: Study, options: Options) -> View:
         texts(study.selection, row)
         | {label: "-" if row[label] is None else as_label(row[label]) for label in labels}
         | texts(study.selection, row, "runs")
-        | {figure: estimate_text(row, figure) for figure in figures}
+        | {figure: _summary_text(row, figure) for figure in figures}
         | texts(study.selection, row, "failed")
         for row in table.to_dicts()
     ]
-    return View(
-        table, rows, ["Medians over seeds [95% interval, from six seeds].", *measured.notes]
-    )
+    notes = ["Medians over seeds [95% interval, from six seeds]."]
+    if any(f"{figure}_runs" in table.columns for figure in figures):
+        notes.append(
+            "A median of some of the runs leaves out those that gave no number, and may flatter. "
+            "Return infinity for a time that never came."
+        )
+    return View(table, rows, notes + measured.notes)
+
+
+def _summary_text(row: Row, figure: str) -> str:
+    text, counted = estimate_text(row, figure), row.get(f"{figure}_runs")
+    return text if counted in (None, row["runs"]) else f"{text} (of {counted} of the runs)"
 
 
 def _figure_view(measured: Measured, kind: type[DesignFigure]) -> View:

@@ -22,7 +22,7 @@ def cell_text(value: Any) -> str:
 
 def censored_at(limit: Any, show: Show = cell_text) -> Show:
     """Infinity stands for anything past the limit."""
-    return lambda value: f"> {as_text(limit)}" if value == math.inf else show(value)
+    return lambda value: f"> {as_text(limit)}" if value == math.inf > limit else show(value)
 
 
 def rounded_to_match(low: float | None, high: float | None) -> Show:

@@ -11,6 +11,7 @@ from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import By, Selection, Source, Where, select
 from specsweep.analysis.study import Study
 from specsweep.errors import chosen_from
+from specsweep.own_code.loading import label_of
 from specsweep.store.results import Results
 from specsweep.tables import of_measurements, of_training
 from specsweep.tables.rows import Options, View, completeness
@@ -44,7 +45,7 @@ def view(name: str, selection: Selection, options: Options) -> View:
 
 def table(
     results: Source,
-    name: str,
+    name: str | Callable[..., Any],
     by: By = None,
     where: Where = None,
     *,
@@ -55,6 +56,7 @@ def table(
 ) -> pl.DataFrame:
     """Any table by its name, your own measurements included, as `specsweep table -o` saves it."""
     selection = select(results, by, where)
+    name = name if isinstance(name, str) else label_of(name)
     made = view(name, selection, Options(Rule.read(**rule), best, against, deltas))
     for note in made.notes:
         if note.startswith(("OUT OF DATE", "Only options=")):

@@ -83,7 +83,7 @@ def training_seconds(parts: Parts) -> float:
     size, n_train, batches = parts.model.size, parts.data.n_train, parts.batches
     points = nodes(parts) if batches.count == 1 else batches.size
     step = gradient_seconds(parts, points) + parts.optimiser.extra_cost(points, size.parameters)[0]
-    step += (parts.optimiser.gradients_per_step - 1) * output_seconds(parts)
+    step += (parts.optimiser.gradients_per_step - 1) * gradient_seconds(parts, points)
     start = 0.008 + parts.engine.start_seconds + 4e-5 * size.gates
     start += 4e-10 * n_train * _quadrature_nodes(parts) ** 2
     checks = gradient_seconds(parts, n_train) * 2 / 3 + 3 * REFERENCE.gradient_seconds(size, 1)

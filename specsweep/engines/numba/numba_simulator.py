@@ -5,8 +5,9 @@ from typing import Any, cast
 
 import numba
 import numpy as np
+from numba.extending import overload
 
-from specsweep.arrays import Complexes, Floats
+from specsweep.arrays import Complexes, Floats, maths_of
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.lowering import lower
 from specsweep.engines.numba.caching import compiled, entry_point
@@ -16,6 +17,11 @@ from specsweep.engines.protocol import Function, Simulator
 
 _NOTHING = np.empty(0)
 _VECTOR, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
+
+
+@overload(maths_of, inline="always", strict=False)  # type: ignore[untyped-decorator]
+def _maths_when_compiled(array: Any) -> Any:
+    return lambda array: np
 
 
 @cache

@@ -25,8 +25,13 @@ def attach_optimiser(source: Any) -> OwnFunction:
 
 
 def _as_floats(value: Any) -> Floats:
-    """Just as it would be after being stored, so that a resumed run takes the same steps."""
     return np.array(value).astype(np.float64, casting="same_kind")
+
+
+def _as_stored(value: Any) -> Any:
+    """Just as it would be after being stored, so that a resumed run takes the same steps."""
+    array = np.array(value)
+    return array.astype(np.int64) if array.dtype.kind in "iu" else _as_floats(array)
 
 
 class OwnOptimiser(WithLearningRate):
@@ -36,7 +41,7 @@ class OwnOptimiser(WithLearningRate):
         try:
             parameters, state = result
             if np.shape(parameters) == shape and all(isinstance(name, str) for name in state):
-                return _as_floats(parameters), {name: _as_floats(state[name]) for name in state}
+                return _as_floats(parameters), {name: _as_stored(state[name]) for name in state}
         except (TypeError, ValueError):
             pass
         raise self.function.error(

@@ -55,7 +55,8 @@ class FirstOrder(WithLearningRate):
 
         update(parameters, gradient, *moments, step, rate, *options) -> parameters, *moments
 
-    The `moments` are arrays like the parameters, and start at zero.
+    The `moments` are arrays like the parameters, and start at zero. For more than arithmetic,
+    use `arrays.maths_of(parameters)` in place of NumPy, since the arrays may be JAX's.
     """
 
     moments: ClassVar[tuple[str, ...]] = ()
