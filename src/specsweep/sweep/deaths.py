@@ -120,18 +120,22 @@ class Inquest:
         if "Failed to load actor class" in log:
             errors = re.findall(r"^[\w.]+(?:Error|Exception)\b.*", log, re.MULTILINE)
             raise unfit(node, errors[-1] if errors else last_line(log))
-        if crash := re.search(r"Fatal Python error: (.+)", log):
+        in_python = re.search(r"Fatal Python error: (.+)", log)
+        if crash := in_python or re.search(r"\*\*\* (SIG(?!TERM)\w+) received", log):
             return Death(f"it crashed on {node}: {crash[1]}", may_be_the_run=True)
         if isinstance(self._error, ActorUnavailableError):
             return Death(f"Ray lost contact with it, although {node} answers")
-        if "receives a SIGTERM" in text:
+        if "*** SIGTERM received" in log or "receives a SIGTERM" in text:
             return Death(f"it was ended by SIGTERM on {node}", may_be_the_run=True)
         if "connection error code" in text:
-            return Death(
-                f"it vanished from {node} with no message, as on SIGKILL; `dmesg` there shows "
-                "whether the kernel killed it for lack of memory",
-                may_be_the_run=True,
+            reason = (
+                f"it vanished from {node}, as on SIGKILL; `dmesg` there shows whether the kernel "
+                "killed it for lack of memory"
             )
+            # A library that calls exit() looks the same, but may have said why.
+            if said := last_line(re.sub(r"^:\w+:.*", "", log, flags=re.MULTILINE)):  # Ray's tags
+                reason += f". Its log ends: {said}"
+            return Death(reason, may_be_the_run=True)
         reported = f"Ray reports from {node}: {last_line(text).rstrip('.')}"
         return Death(reported, may_be_the_run="worker process has died" in text)
 

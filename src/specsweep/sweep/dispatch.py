@@ -164,7 +164,7 @@ class Dispatcher:
             left = [run_id for run_id in left if run_id in self._ledger.open]
         else:
             # No run is blamed until it is alone. A GPU needs large batches, so it gets halves.
-            size = (len(left) + 1) // 2 if batch.gpu and len(left) > 1 else 1
+            size = max(1, (len(left) + 1) // 2) if batch.gpu else 1
         for start in range(0, len(left), size):
             self._queue.appendleft(batch._replace(run_ids=tuple(left[start : start + size])))
 

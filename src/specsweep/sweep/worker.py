@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import socket
 import time
 from collections.abc import Iterator
@@ -18,6 +19,12 @@ from specsweep.version import build_name
 _STEP_SECONDS = 2.0
 
 
+def _end_on_sigterm(*_: object) -> None:
+    """Ray's handler raises SystemExit, which Numba can turn into an error of the run."""
+    os.write(2, b"*** SIGTERM received\n")  # deaths.py reads this
+    os._exit(128 + signal.SIGTERM)
+
+
 class SpecsweepWorker(tune.Trainable):
     """The config keys `build` and `tasks`, and the result `refusal`, hold across releases."""
 
@@ -32,6 +39,7 @@ class SpecsweepWorker(tune.Trainable):
         return f"{getattr(self, 'config', {}).get('job', 'specsweep')} worker"
 
     def setup(self, config: dict[str, Any]) -> None:
+        signal.signal(signal.SIGTERM, _end_on_sigterm)
         self._has_gpu = bool(ray.get_gpu_ids())
         # JAX reads these when it starts. It ignores OMP_NUM_THREADS, and would use a GPU that Ray
         # has given to another worker.

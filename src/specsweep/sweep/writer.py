@@ -73,4 +73,6 @@ class Writer:
         finally:
             for lane in self._lanes:
                 # After giving up, a small file may still fit on a disk, but S3 would take minutes.
-                lane.shutdown(cancel_futures=not self._folder.is_local)
+                lane.shutdown(wait=False, cancel_futures=not self._folder.is_local)
+            for lane in self._lanes:
+                lane.shutdown()
