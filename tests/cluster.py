@@ -83,7 +83,7 @@ class Cluster:
             "RAY_AUTH_TOKEN": self.token,
             "RAY_TMPDIR": str(self._home),
             "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_health_check_period_ms": "500",
+            "RAY_health_check_period_ms": "200",
             "RAY_health_check_initial_delay_ms": "0",
         }
         port, dashboard, self.metrics_port = free_port(), free_port(), free_port()

@@ -95,8 +95,9 @@ def test_a_node_with_other_source_trains_nothing(cluster, undisturbed, tmp_path)
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:{}", "http://127.0.0.1:{}"])
-def test_an_address_without_a_cluster_is_refused_at_once(cli, undisturbed, address):
-    result = cli("run", undisturbed / "job.yaml", "--address", address.format(free_port()))
+def test_an_address_without_a_cluster_is_refused_at_once(cli, tmp_path, address):
+    (tmp_path / "job.yaml").write_text("fixed: {epochs: 1}")
+    result = cli("run", "job.yaml", "--address", address.format(free_port()))
     assert result.returncode == 2
     assert address[:-2] in result.stderr
 

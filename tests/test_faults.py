@@ -51,8 +51,10 @@ def test_two_drivers_share_a_folder(undisturbed, tmp_path):
     assert_same_numbers(tmp_path / "out", undisturbed / "out")
 
 
-@pytest.mark.ci
-@pytest.mark.parametrize("fault", ["full", "read-only"])
+@pytest.mark.parametrize(
+    "fault",
+    [pytest.param("full", marks=pytest.mark.ci), pytest.param("read-only", marks=pytest.mark.slow)],
+)
 def test_a_disk_that_fills_or_turns_read_only(undisturbed, tmp_path, fault):
     if not can_mount():
         pytest.skip("needs the right to mount a small disk")
@@ -110,7 +112,7 @@ def test_a_run_that_runs_out_of_memory_is_recorded_and_retried(tmp_path):
         (worker,) = command.wait_for(lambda: workers_among(command.descendants()), pause=0.005)
         import resource  # POSIX only
 
-        limit = worker.memory_info().data + 1200 * 2**20
+        limit = worker.memory_info().data + 700 * 2**20  # room for all but the 1 GiB array
         worker.rlimit(resource.RLIMIT_DATA, (limit, limit))
         assert command.finish() == 1, command.output
     results = specsweep.load(tmp_path / "out")

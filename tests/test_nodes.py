@@ -62,7 +62,7 @@ def test_each_death_of_a_worker_is_named_and_the_third_is_recorded(cluster, run,
             worker.send_signal(number)
             wait_until(lambda worker=worker: not is_alive(worker))
         assert command.finish() == 1, command.output
-    assert_says(command, f"vanished from {name_of(node)} with no message, as on SIGKILL")
+    assert_says(command, f"vanished from {name_of(node)}, as on SIGKILL")
     assert_says(command, f"ended by SIGTERM on {name_of(node)}")
     (failure,) = specsweep.load(tmp_path / "out").status()["failures"]
     assert re.search(f"crashed on {name_of(node)}: Segmentation fault$", failure["reason"])

@@ -11,12 +11,19 @@ import urllib.request
 
 import psutil
 import pytest
+from conftest import LONGER_JOB
 from folders import assert_same_numbers
-from processes import ENDLESS, Command, is_alive, wait_until, workers_among
+from processes import ENDLESS, Command, is_alive, wait_until
 
 import specsweep
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+
+
+@pytest.fixture
+def job(tmp_path):
+    (tmp_path / "job.yaml").write_text(LONGER_JOB)
+    return tmp_path / "job.yaml"
 
 
 def is_loopback(address):
@@ -72,8 +79,8 @@ def test_a_sweep_survives_ctrl_c_termination_and_kill(undisturbed, tmp_path, sen
 
 
 @pytest.mark.parametrize("moment", ["starting", pytest.param("training", marks=pytest.mark.ci)])
-def test_a_second_ctrl_c_ends_the_command_at_once(undisturbed, tmp_path, moment):
-    with Command(tmp_path, "run", undisturbed / "job.yaml", *ENDLESS, "--workers", 1) as command:
+def test_a_second_ctrl_c_ends_the_command_at_once(job, tmp_path, moment):
+    with Command(tmp_path, "run", job, *ENDLESS, "--workers", 1) as command:
         command.wait_for(lambda: named("raylet", command.descendants()))
         if moment == "training":
             command.wait_for_training()
@@ -123,9 +130,10 @@ def test_the_death_of_ray_ends_the_command_within_a_minute(undisturbed, tmp_path
     assert_all_end(started)
 
 
-def test_local_mode_is_private_and_survives_a_killed_worker(undisturbed, tmp_path):
-    with Command(tmp_path, "run", undisturbed / "job.yaml", "--out", "out") as command:
-        command.wait_for_runs("out")
+def test_local_mode_is_private_and_survives_a_killed_worker(job, tmp_path):
+    with Command(tmp_path, "run", job, "seeds=2", "--out", "out", "--workers", 1) as command:
+        (worker,) = command.wait_for_training()
+        worker.suspend()  # so that the sweep cannot end first
         started = command.descendants()
         in_use = list(addresses(started))
         assert len(in_use) > 5
@@ -133,9 +141,11 @@ def test_local_mode_is_private_and_survives_a_killed_worker(undisturbed, tmp_pat
         dashboard = re.search(r"http://127\.0\.0\.1:\d+", command.output)[0]
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(dashboard) as page:
             assert b"Ray Dashboard" in page.read()
-        workers_among(started)[0].kill()
+        worker.kill()
         assert command.finish() == 0, command.output
+    assert "as on SIGKILL" in command.output
     assert not any(map(is_alive, started))
-    assert_same_numbers(tmp_path / "out", undisturbed / "out")
+    specsweep.run(specsweep.Job.load(job, ["seeds=2"]), tmp_path / "expected", serial=True)
+    assert_same_numbers(tmp_path / "out", tmp_path / "expected")
     assert not (tmp_path / "ray_bootstrap_config.yaml").exists()
     assert not (tmp_path / "ray_results").exists()
