@@ -32,9 +32,10 @@ class Fix(NamedTuple):
 
 
 def _had_unsound_nodes(settings: Settings) -> bool:
+    """Whether the run took its loss at fewer points, where no sound rule for that exists."""
     data = settings.parts.data
     assert isinstance(data, Dataset)
-    if np.diff(np.unique(data.rows.everything.x[:, 0])).min() > 1e-12:
+    if np.diff(np.unique(data.rows.everything.x[:, 0])).min() > 1e-12:  # far above rounding
         return False
     model = Model(settings.parts.exact())
     samples = (sample for sample in (model.train, model.test) if len(sample.y))
@@ -59,7 +60,7 @@ FIXES = [
         2,
         ("trainability",),
         "trainability on a data set depended on which seed was measured first",
-        lambda run: bool(run["test_share"] and run["phase_seed"]),
+        lambda run: bool(run["test_share"] and run["phase_seed"]),  # the split of seed 0 is right
     ),
 ]
 

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 from folders import assert_same_numbers, fingerprint
 
@@ -129,6 +130,22 @@ def test_format_1_has_no_hash_but_is_read_through(tmp_path, harm, table):
     mended = sweep(specsweep.Job.load(STORED / "job.yaml"), out)
     assert (mended.tally, mended.status()["damaged"]) == ((2, 0, 0), [])
     assert len(pl.read_parquet(out / "runs" / "*.parquet")) == 2
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pl.col("settings").str.replace("observable", "obseppable"),
+        pl.col("settings").str.replace('"n_qubits": ', '"n_qubits": 1'),
+        pl.col("format_version") + 2**44,
+    ],
+)
+def test_a_row_of_format_1_that_contradicts_itself_is_damaged(tmp_path, change):
+    out = shutil.copytree(STORED / "format_1", tmp_path / "out")
+    path = min(out.glob("runs/*.parquet"))
+    table = pl.read_parquet(path).with_columns(change).to_arrow()
+    pq.write_table(table, path, store_schema=False)
+    assert specsweep.load(out).status()["damaged"] == [f"runs/{path.name}"]
 
 
 def test_a_damaged_checkpoint_is_named_and_not_trusted(small_job, small_results, tmp_path):

@@ -231,6 +231,48 @@ def test_eval_every_alone_never_makes_a_difference(tmp_path, case):
         specsweep.convergence(tmp_path, best="eval_every")
 
 
+def test_a_correlation_under_coarse_records_covers_that_under_fine_ones(tmp_path):
+    fixed = {"n_qubits": 2, "frequencies": [1, 2, 3], "learning_rate": 0.01, "epochs": 600}
+    grid = {"encoding": ["constant", "linear"], "n_layers": [4, 8], "eval_every": [1, 60]}
+    job = specsweep.Job(fixed=fixed | {"n_points": 32}, grid=grid, seeds=6)
+    results = specsweep.run(job, tmp_path, serial=True, quiet=True)
+    table = specsweep.redundancy_correlation(results).filter(predictor="redundancy")
+    fine, coarse = table.sort("eval_every").to_dicts()
+    assert coarse["ci_low"] <= fine["rho"] <= coarse["ci_high"]
+    assert coarse["ci_high"] - coarse["ci_low"] > fine["ci_high"] - fine["ci_low"]
+    lost = specsweep.compare(results, against={"n_layers": 4}).filter(
+        encoding="linear", frequency=3
+    )
+    assert set(lost["caveat_of"]) == {"the reference"}
+
+
+def test_bounds_on_a_correlation_enclose_every_order_that_the_records_allow():
+    random = np.random.default_rng(0)
+    for _ in range(50):
+        predictor, times = random.normal(size=12), random.uniform(0, 100, 12)
+        least, most = intervals.correlation_bounds(
+            predictor, times // 25 * 25 + 1e-9, times // 25 * 25 + 25
+        )
+        assert least - 1e-12 <= stats.spearmanr(predictor, times)[0] <= most + 1e-12
+
+
+def test_a_frequency_that_one_run_imitates_is_not_out_of_reach(tmp_path):
+    fixed = {"n_qubits": 2, "n_layers": 3, "frequencies": [1], "amplitudes": [0.5], "epochs": 3000}
+    job = specsweep.Job(fixed=fixed | {"learning_rate": 0.001, "n_points": 32}, seeds=6)
+    (row,) = specsweep.convergence(specsweep.run(job, tmp_path, serial=True, quiet=True)).to_dicts()
+    assert 0 < row["reached"] < 6
+    assert (row["censored"], row["out_of_reach"]) == (6 - row["reached"], 0)
+
+
+@pytest.mark.parametrize("name", ["paper.tex", "notes.md"])
+def test_a_table_replaces_only_a_table(cli, small_results, name):
+    for _ in range(2):
+        assert cli("table", small_results.location, "-o", name).returncode == 0
+    Path(name).write_text(mine := "My paper\n" + Path(name).read_text())
+    assert cli("table", small_results.location, "-o", name).returncode == 2
+    assert Path(name).read_text() == mine
+
+
 def test_out_of_reach_aliased_and_censored_are_told_apart(tmp_path, cli):
     for seed in range(6):
         write_run(tmp_path, jump_at(50, 100), seed=seed)

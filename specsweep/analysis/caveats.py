@@ -1,6 +1,6 @@
 """Three reasons why a time does not say how fast a frequency is learnt.
 
-out of reach   the circuit's spectrum lacks the frequency, so more epochs would not help
+out of reach   the circuit's spectrum lacks the frequency, and no run of the design imitated it
 aliased        the model fits the training points, but not the points between them
 censored       the run ended before the frequency was seen to converge
 """
@@ -17,7 +17,7 @@ from specsweep.circuits.models import CircuitModel
 from specsweep.circuits.spectrum import can_reach
 
 MEANINGS = {
-    "out of reach": "the circuit's spectrum lacks the frequency, so it is not slow but absent",
+    "out of reach": "the frequency is not in the circuit's spectrum, and no run learnt it",
     "aliased": "a run fits the training points but not the points between them",
     "censored": "runs ended before it was seen to converge, so only a bound is known",
     "in the band since": "it has not yet held for long enough; raise epochs or lower --hold",

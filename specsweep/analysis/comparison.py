@@ -78,6 +78,8 @@ def paired(bounds: pl.DataFrame, pairs: pl.DataFrame, on: list[str]) -> pl.DataF
             *(key if key in shared else pl.coalesce(key, f"{key}_right") for key in SEEDS),
             *(pl.col(name) | pl.col(f"{name}_right") for name in ("out_of_reach", "aliased")),
             **difference(),
+            own_caveat=pl.col("value").is_null() | pl.col("aliased").fill_null(False),
+            other_caveat=pl.col("value_right").is_null() | pl.col("aliased_right").fill_null(False),
         )
     )
 
@@ -106,8 +108,12 @@ def _on_common_records(
 
 
 def _summary(differences: pl.DataFrame, keys: list[str], widest: float) -> pl.DataFrame:
+    own, other = pl.col("own_caveat").any(), pl.col("other_caveat").any()
+    side = pl.when(own & other).then(pl.lit("both")).when(own).then(pl.lit("this design"))
     counts = differences.group_by(keys).agg(
-        pl.len().cast(pl.Int64).alias("pairs"), **caveat_counts()
+        pl.len().cast(pl.Int64).alias("pairs"),
+        **caveat_counts(),
+        caveat_of=side.when(other).then(pl.lit("the reference")),
     )
     estimates = bounded_medians(differences, keys, "effect", widest)
     return estimates.join(counts, keys, maintain_order="left")
@@ -122,7 +128,7 @@ def comparison_table(study: Study, against: Mapping[str, Any] | None) -> pl.Data
         parts.append(ratios.with_columns(pl.col(_FIGURES).exp(), quantity=pl.lit("time ratio")))
         parts.append(shifts.with_columns(quantity=pl.lit("bias difference")))
     table = pl.concat(parts, how="diagonal").select(
-        *_PAIR, "quantity", "frequency", "pairs", *caveat_counts(), *_FIGURES
+        *_PAIR, "quantity", "frequency", "pairs", *caveat_counts(), "caveat_of", *_FIGURES
     )
     labelled = study.selection.labelled(table).join(
         pairs, "design_id", "semi", maintain_order="left"

@@ -105,3 +105,13 @@ def rank_correlation(a: Floats, b: Floats) -> Any:
     x, y = np.nan_to_num(ranks - (np.sum(~unknown, axis=-1, keepdims=True) + 1) / 2)
     with np.errstate(invalid="ignore"):
         return np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))
+
+
+def correlation_bounds(a: Floats, low: Floats, high: Floats) -> tuple[Any, Any]:
+    """Spearman's ρ of `a` with values that lie between bounds, placed against it and with it."""
+    levels, ranks = np.unique(a, return_inverse=True)
+    place = (ranks + 0.5) / len(levels)
+    with np.errstate(invalid="ignore"):
+        width = np.where(np.isfinite(high), high - low, 0)
+    least, most = (rank_correlation(a, high - share * width) for share in (place, 1 - place))
+    return np.fmin(least, most), np.fmax(least, most)

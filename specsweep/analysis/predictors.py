@@ -8,16 +8,23 @@ import numpy as np
 import polars as pl
 
 from specsweep.analysis.convergence import POINT
-from specsweep.analysis.intervals import among_draws, rank_correlation, resamples
+from specsweep.analysis.intervals import (
+    among_draws,
+    correlation_bounds,
+    rank_correlation,
+    resamples,
+)
 from specsweep.analysis.redundancy import log10_share
 from specsweep.analysis.selection import Source, Where
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import seed_matrix
-from specsweep.arrays import Floats, Integers
+from specsweep.arrays import Floats
 from specsweep.errors import InputError
 from specsweep.settings import SEEDS, keys_of
 
 COUNTS = ("designs", "designs_left_out", "points", "censored", "out_of_reach", "aliased", "failed")
+_FEWEST_POINTS = 3  # for an interval, since two always correlate perfectly
+_WIDEST = 0.2  # if the records leave ρ more open than this, there is only its interval
 _PREDICTORS = {"redundancy": "redundancy", "frequency": "length"}
 _POOLED = {*keys_of("model"), "frequencies", "track_frequencies"}
 
@@ -38,6 +45,13 @@ def with_redundancy(study: Study) -> pl.DataFrame:
     return pl.concat(parts).sort(POINT)
 
 
+def _medians_of_rows(grid: Floats) -> Floats:
+    ordered = np.sort(grid)  # NaN, for no run, goes last
+    count, row = np.sum(~np.isnan(ordered), axis=1), np.arange(len(ordered))
+    middle: Floats = (ordered[row, (count - 1) // 2] + ordered[row, count // 2]) / 2
+    return middle
+
+
 def _correlations(
     times: pl.DataFrame, points: pl.DataFrame, predictors: Mapping[str, str]
 ) -> pl.DataFrame:
@@ -46,27 +60,29 @@ def _correlations(
     # Past the shortest budget the order of times is unknown, so all of them tie there.
     late = pl.col("converged").is_null() | (pl.col("converged") > pl.col("budget").min())
     seeds, columns = np.unique(seed_matrix(times.select(SEEDS)), axis=0, return_inverse=True)
-    grid = np.full((len(points), len(seeds)), np.nan)
-    grid[times["point"], columns] = times.select(
-        pl.when(late).then(math.inf).otherwise("converged")
-    ).to_series()
+    draws = np.arange(len(seeds)), *resamples(seeds)
 
-    def median_times(drawn: Integers) -> Floats:
-        ordered = np.sort(grid[:, drawn])  # NaN, for no run, goes last
-        count, row = np.sum(~np.isnan(ordered), axis=1), np.arange(len(ordered))
-        middle: Floats = (ordered[row, (count - 1) // 2] + ordered[row, count // 2]) / 2
-        return middle
+    def median_times(column: str) -> Floats:
+        """A row for each draw of seeds, and a column for each point."""
+        grid = np.full((len(points), len(seeds)), np.nan)
+        bounded = pl.when(late).then(math.inf).otherwise(column)
+        grid[times["point"], columns] = times.select(bounded).to_series()
+        return np.array([_medians_of_rows(grid[:, drawn]) for drawn in draws])
 
-    medians = np.array(
-        [median_times(drawn) for drawn in (np.arange(len(seeds)), *resamples(seeds))]
-    )
+    earliest, latest = median_times("at_least"), median_times("converged")
 
     def row(name: str, column: str) -> dict[str, Any]:
-        rhos = rank_correlation(points[column].to_numpy(), medians)
-        rho, low, high = np.clip(among_draws(rhos[0], rhos[1:]), -1, 1)
+        predictor = points[column].to_numpy()
+        least, most = correlation_bounds(predictor, earliest, latest)
+        rho = low = high = math.nan
+        if most[0] - least[0] <= _WIDEST:
+            rho = rank_correlation(predictor, latest[0])
+        if len(points) >= _FEWEST_POINTS:
+            low, high = among_draws(least[0], least[1:]).low, among_draws(most[0], most[1:]).high
+        rho, low, high = np.clip([rho, low, high], -1, 1)
         return {"predictor": name, "rho": rho, "ci_low": low, "ci_high": high}
 
-    censored = np.isinf(medians[0])
+    censored = np.isinf(latest[0])
     table = pl.DataFrame([row(name, column) for name, column in predictors.items()])
     return table.fill_nan(None).with_columns(censored=int(censored.sum()))
 

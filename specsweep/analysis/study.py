@@ -31,7 +31,9 @@ def run_times(selection: Selection, rule: Rule, stride: int = 1) -> pl.DataFrame
     Only every `stride`-th epoch and the last count, as if no others had been recorded.
     """
     targets = selection.frequencies.targets
-    about = selection.runs.select("run_id", "design_id", *SEEDS, budget="epochs", aliased=ALIASED)
+    about = selection.runs.select(
+        "run_id", "design_id", "subject_id", *SEEDS, budget="epochs", aliased=ALIASED
+    )
 
     def timed(spectra: pl.LazyFrame) -> pl.LazyFrame:
         spectra, epoch = at_targets(spectra, targets), pl.col("epoch")
@@ -42,12 +44,13 @@ def run_times(selection: Selection, rule: Rule, stride: int = 1) -> pl.DataFrame
     times = selection.remembered((rule, stride), lambda: selection.collect("spectra", timed))
     outside = _outside_spectrum(selection).with_columns(out_of_reach=True)
     # On a finite interval, a frequency just past the spectrum's end can be learnt after all.
-    unlearnt = pl.col("converged").is_null() & pl.col("entered").is_null()
+    unlearnt = pl.coalesce("converged", "entered").is_null().all().over("subject_id", "frequency")
     return (
         targets.join(times, _SERIES, "left")
         .join(outside, _SERIES, "left")
         .join(about, "run_id")
         .with_columns(pl.col("out_of_reach").fill_null(False) & unlearnt)
+        .drop("subject_id")
         .sort("design_id", "frequency", *SEEDS)
     )
 

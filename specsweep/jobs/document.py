@@ -87,7 +87,7 @@ class Document:
             if not (match.start() in prose or "#" in line or quoted):
                 message = (
                     f"has a {unicodedata.name(match[0]).lower()} in column {len(line) + 1}; "
-                    "replace it with an ordinary space, or put the value in quotes"
+                    "delete it or type an ordinary space, or put the value in quotes"
                 )
                 raise InputError(Problem(message, place=self._line_place(before.count("\n"))))
 

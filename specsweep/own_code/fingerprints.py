@@ -11,10 +11,13 @@ from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from specsweep import values
 from specsweep.attachments import content_digest
 from specsweep.own_code.places import is_users, is_users_module
+
+_NUMPYS_GENERATOR = np.random.mtrand._rand  # seeded anew in each process; SciPy's laws hold it
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -71,6 +74,8 @@ def _parts(value: Any) -> list[Any]:
             return [value.__func__]
         case _ if callable(value) and hasattr(value, "__wrapped__"):  # cached or compiled
             return [value.__wrapped__]
+    if value is _NUMPYS_GENERATOR:
+        return []
     if type(value) in (list, tuple):
         return list(value)
     if type(value) in (set, frozenset):

@@ -1,13 +1,15 @@
 """What was known before training, against what training then did."""
 
+import math
+
 import altair as alt
 import polars as pl
 
-from specsweep.analysis.bias import run_biases
+from specsweep.analysis.bias import WIDEST_BIAS, run_biases
 from specsweep.analysis.caveats import explained
 from specsweep.analysis.convergence import OUTCOME, POINT, convergence_table
 from specsweep.analysis.diagnostics import layout_figures
-from specsweep.analysis.intervals import rank_correlation
+from specsweep.analysis.intervals import correlation_bounds
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.ranking import forecast_points
 from specsweep.analysis.rule import Rule
@@ -17,14 +19,15 @@ from specsweep.errors import InputError
 from specsweep.plot.axes import from_zero, ticks
 from specsweep.plot.panels import Chart, charted, design_labels, inline, title
 from specsweep.settings import SEEDS, keys_of
-from specsweep.tables.text import cell_text
 from specsweep.values import as_label
 
 _TRAINING_KEYS = keys_of("loss", "optimiser", "schedule", "batches", "duration", "engine")
 _LAYOUT_KEYS = ("entanglement", "entangler", "n_entanglers")
 
 
-def _scatter(study: Study, rows: pl.DataFrame, heading: list[str], *channels: object) -> Chart:
+def _scatter(
+    study: Study, rows: pl.DataFrame, heading: list[str], lines: list[alt.Chart], *channels: object
+) -> Chart:
     """A triangle marks a censored row, whose true value lies higher, and a cross an absent one."""
     selection = study.selection
     shape = (
@@ -32,23 +35,27 @@ def _scatter(study: Study, rows: pl.DataFrame, heading: list[str], *channels: ob
         .then(alt.value("triangle-up"))
         .when("datum.outcome == 'out of reach'")
         .then(alt.value("cross"))
+        .when("datum.outcome == 'between records'")
+        .then(alt.value("M-1,-0.2H1V0.2H-1Z"))
         .otherwise(alt.value("circle"))
     )
     heading = [*heading, *explained(study.marks.values())]
     tooltip = ["design:N", *(f"{name}:N" for name in rows.columns[1:])]
-    chart: Chart = (
-        alt.Chart(inline(design_labels(selection, rows, study.marks), rows))
-        .mark_point(filled=True, size=45, opacity=0.85)
-        .encode(*channels, shape=shape, tooltip=tooltip)
-        .properties(width=440, height=320, title=title(selection, heading, width=560))
-    )
+    points = alt.Chart().mark_point(filled=True, size=45, opacity=0.85)
+    chart: Chart = alt.layer(
+        *lines,
+        points.encode(*channels, shape=shape, tooltip=tooltip),
+        data=inline(design_labels(selection, rows, study.marks), rows),
+    ).properties(width=440, height=320, title=title(selection, heading, width=560))
     return chart
 
 
-def _rho(a: pl.Series, b: pl.Series) -> str:
-    return cell_text(
-        pl.Series([rank_correlation(a.to_numpy(), b.to_numpy())]).fill_nan(None).item()
-    )
+def _rho(points: pl.DataFrame) -> str:
+    columns = -points["speed"], points["median_min"], points["median_epochs"]
+    least, most = correlation_bounds(*(column.to_numpy() for column in columns))
+    if math.isnan(least):
+        return "-"
+    return f"{(least + most) / 2:.2f}" if most - least < 0.02 else f"{least:.2f} to {most:.2f}"
 
 
 def forecast(
@@ -79,8 +86,7 @@ def forecast(
     ranked = points.filter(pl.col("outcome") != "out of reach", ~pl.col("aliased").fill_null(False))
     groups = ranked.sort(apart).partition_by(apart) if apart else [ranked]
     rhos = ", ".join(
-        _rho(-group["speed"], group["median_epochs"])
-        + "".join(f" at {key}={as_label(group[key][0])}" for key in apart)
+        _rho(group) + "".join(f" at {key}={as_label(group[key][0])}" for key in apart)
         for group in groups[:8]
     )
     lowest = max(max(points["speed"]) * 1e-6, 1e-30)
@@ -90,6 +96,7 @@ def forecast(
         epochs=pl.when(time.is_finite())
         .then(time)
         .otherwise(pl.col("median_min").clip(0, "budget")),
+        earliest=pl.col("median_min").clip(0, "budget"),
         outcome="outcome",
         aliased="aliased",
     ).sort("frequency")
@@ -105,7 +112,7 @@ def forecast(
     speeds = ticks(min(rows["speed"]) / 2, 2 * max(rows["speed"]))
     heading = [
         "Forecast against training",
-        "Medians of a design and frequency",
+        "Medians of a design and frequency; a line spans the two records between which one lies",
         f"Rank correlation of predicted and measured order: {rhos}",
         str(study.rule),
     ]
@@ -115,16 +122,14 @@ def forecast(
         heading.append("Crosses: out of reach. They and aliased designs are in no correlation.")
     if min(points["speed"]) < lowest:
         heading.append(f"Speeds below {lowest:.2g} are drawn at that value.")
-    return _scatter(
-        study,
-        rows,
-        heading + measured.notes,
+    x = (
         alt.X("speed:Q", title="predicted speed (score)")
         .scale(type="log", nice=False, padding=12)
-        .axis(grid=False, values=speeds, format="~g"),
-        alt.Y("epochs:Q", title="measured epochs to converge", scale=scale, axis=axis),
-        *marking,
+        .axis(grid=False, values=speeds, format="~g")
     )
+    y = alt.Y("epochs:Q", title="measured epochs to converge", scale=scale, axis=axis)
+    spans = alt.Chart().mark_rule(color="#999").encode(x, y, y2="earliest:Q")
+    return _scatter(study, rows, heading + measured.notes, [spans], x, y, *marking)
 
 
 def entanglement(
@@ -150,12 +155,15 @@ def entanglement(
     # A line must not join runs that differ in more than their layout.
     others = [key for key in selection.keys if key not in _LAYOUT_KEYS]
     is_censored = pl.col("value").is_null()
+    is_vague = ~is_censored & (pl.col("high") - pl.col("low") > WIDEST_BIAS)
+    outcome = pl.when(is_vague).then(pl.lit("between records")).when(is_censored)
     rows = runs.filter(pl.col("low").is_finite()).select(
         "design_id",
         "seed",
         q=pl.col("entangling_capability").round(4),
-        bias=pl.coalesce("value", "low").round(3),
-        outcome=pl.when(is_censored).then(pl.lit("censored")).otherwise(pl.lit("reached")),
+        bias=pl.when(is_vague | is_censored).then("low").otherwise("value").round(3),
+        at_most=pl.when(is_vague).then("high").round(3),
+        outcome=outcome.then(pl.lit("censored")).otherwise(pl.lit("reached")),
         line=pl.struct(others).rank("dense") if others else pl.lit(1),
     )
     if rows.is_empty():
@@ -173,24 +181,35 @@ def entanglement(
         heading.append(
             f"Left out, with a frequency out of reach or the lowest not learnt: {left_out} runs."
         )
+    if rows["at_most"].count():
+        heading.append("Ticks with a grey line: the records only bound the bias; lower eval_every.")
     x = (
         alt.X("q:Q", title="entangling capability (Meyer-Wallach)")
         .scale(domain=[0, 1])
         .axis(grid=False)
     )
-    y = alt.Y("bias:Q", title="spectral bias (exponent of time in frequency)").axis(
-        gridColor="#eee"
+    drawn = [0, *rows["bias"], *rows["at_most"].drop_nulls()]
+    y = (
+        alt.Y("bias:Q", title="spectral bias (exponent of time in frequency)")
+        .scale(domain=[min(drawn), max(*drawn, 0.1)], nice=True)
+        .axis(gridColor="#eee")
     )
     order = design_labels(selection, rows, study.marks)["design"].to_list()
     colour = alt.Color("design:O", title=None, sort=order).scale(
         scheme=alt.SchemeParams("viridis", extent=[0, 0.9])
     )
-    points = _scatter(study, rows, heading, x, y, colour.legend(labelLimit=0))
+    spans = (
+        alt.Chart()
+        .transform_filter("datum.outcome == 'between records'")
+        .mark_rule(color="#999", opacity=0.5)
+        .encode(x, y, y2="at_most:Q")
+    )
     line = (
-        alt.Chart(points.data)
+        alt.Chart()
+        .transform_filter("datum.outcome != 'between records'")
         .transform_calculate(bin="floor(10 * datum.q)")
         .transform_aggregate(q="median(q)", bias="median(bias)", groupby=["bin", "line"])
         .mark_line(color="#222")
+        .encode(x, y, detail="line:N")
     )
-    chart: Chart = points + line.encode(x, y, detail="line:N")
-    return chart
+    return _scatter(study, rows, heading, [spans, line], x, y, colour.legend(labelLimit=0))

@@ -80,11 +80,8 @@ class Folder:
     def exists(self, relative: str) -> bool:
         return bool(self.filesystem.get_file_info(self.path(relative)).is_file)
 
-    def read(self, relative: str, last: int | None = None) -> bytes:
-        """A file, or only its `last` bytes."""
+    def read(self, relative: str) -> bytes:
         with self.filesystem.open_input_file(self.path(relative)) as file:
-            if last is not None:
-                file.seek(max(0, file.size() - last))
             return bytes(file.read())
 
     def write(self, relative: str, content: bytes) -> None:

@@ -31,7 +31,7 @@ class Tally(NamedTuple):
 
 
 class Inventory:
-    """A snapshot of a folder, in which every file has been checked.
+    """A folder as it was found, with every file checked. `review` adds what only a job can know.
 
     `finished` gives the subject id of each run whose files are all whole, `damaged` lists paths,
     and `outdated` gives the reason for each stem that a later fix touches.
@@ -43,7 +43,8 @@ class Inventory:
         self.jobs = self._records("jobs", records.JobRecord)
         self._others = dict(other_tables(folder, [*FOLDERS, *MEASUREMENTS]))
         own = {each.table for each in self._ever_asked if isinstance(each, OwnMeasurement)}
-        measurements = [*MEASUREMENTS, *sorted(own.union(filter(self._others.get, self._others)))]
+        own |= {name for name, is_own in self._others.items() if is_own}
+        measurements = [*MEASUREMENTS, *sorted(own)]
         # Runs are listed first: a writer adds their other files before, so those are then there.
         tables = ["runs", *layout.TRAJECTORIES, *measurements]
         self.survey: Survey = Survey(folder, tables, earlier.survey if earlier else None)
@@ -94,7 +95,7 @@ class Inventory:
         run = Ids(run_id, row["subject_id"])
         if self._older_files(run) and run_id not in self.lacking_inputs:
             settings = cache(partial(records.stored_settings, self.folder, row["settings"]))
-            self._review(run, json.loads(row["settings"]), settings)
+            self._note_missed_fixes(run, json.loads(row["settings"]), settings)
 
     def _is_whole(self, table: str, row: dict[str, Any]) -> bool:
         seal = self.survey.seals[table].get(row["run_id"])
@@ -119,7 +120,7 @@ class Inventory:
     def review(self, run: Settings, measurements: Iterable[Measurement]) -> None:
         """Judge what the folder cannot by itself: a run that it lacks, and users' functions."""
         if run.run_id not in self.finished:
-            self._review(run, run.record, lambda: run)
+            self._note_missed_fixes(run, run.record, lambda: run)
         for own in (each for each in measurements if isinstance(each, OwnMeasurement)):
             stem, about = own.stem(run), own.about(run)
             if (seal := self.measured.get(own.table, {}).get(stem)) and seal.about != about:
@@ -127,7 +128,7 @@ class Inventory:
             if stem in self.failures and self.failures[stem].about != about:
                 del self.failures[stem]
 
-    def _review(
+    def _note_missed_fixes(
         self, run: Identified, record: Mapping[str, Any], settings: Callable[[], Settings]
     ) -> None:
         """Add to `outdated` those of a run's files that a fix has touched since they were made."""

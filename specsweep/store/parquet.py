@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from specsweep import values
+from specsweep.store import layout
 from specsweep.store.seals import BrokenSeal, Seal, read_seal, sealed
 from specsweep.version import FORMAT_VERSION
 
@@ -65,14 +66,21 @@ def checked(path: str, content: bytes) -> Seal:
 
 def _checked_without_seal(path: str, content: bytes) -> Seal:
     """Format 1 has no hash, so the most that can be done is to read all of the file."""
-    table, (directory, _, name) = decode(content), path.partition("/")
+    import polars as pl  # which workers need for nothing else
+
+    table, directory = decode(content), path.partition("/")[0]
     table.validate(full=True)
-    if directory == "runs":
-        json.loads(table["settings"][0].as_py())
-        if (stored_format := table["format_version"][0].as_py()) > FORMAT_VERSION:
-            return Seal(stored_format, 1)
+    try:
+        pl.read_parquet(content, parallel="none")  # tables read with it, and it is the stricter
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        raise BrokenSeal(path) from None
+    if directory == "runs":  # it has each setting twice
+        (row,) = table.to_pylist()
+        record = json.loads(row["settings"])
+        if row["format_version"] != 1 or any(row[k] != layout.cell(k, record[k]) for k in record):
+            raise BrokenSeal(path)
     key = "run_id" if "run_id" in table.column_names else "subject_id"
-    is_own = set(table[key].unique().to_pylist()) <= {name.partition(".")[0]}
+    is_own = set(table[key].unique().to_pylist()) <= {layout.run_id_of(path)}
     columns = columns_id(table.column_names)
     # Metadata is what is left of a seal that has lost its first word.
     if not is_own or columns != _FORMAT_1_COLUMNS.get(directory) or table.schema.metadata:

@@ -43,7 +43,9 @@ class Results:
         if table not in tables:
             raise InputError(f"there is no table {table!r}; {suggestion(table, tables)}")
         wanted = self._owners(table, run_ids)
-        return sorted(stem for stem in measured.get(table, wanted) if stem.split(".")[0] in wanted)
+        return sorted(
+            stem for stem in measured.get(table, wanted) if layout.run_id_of(stem) in wanted
+        )
 
     def _owners(self, table: str, run_ids: Collection[str] | None) -> dict[str, list[str]]:
         """These runs, by the id under which the table has their rows."""

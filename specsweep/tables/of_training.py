@@ -33,6 +33,8 @@ def _timing_notes(study: Study, table: pl.DataFrame) -> list[str]:
         notes.append(
             f"An interval needs {FEWEST_SEEDS} seeds, and of crossed seeds {FEWEST_SEEDS} of each."
         )
+    if study.rule.hold == "end" and (study.selection.runs["eval_every"] > 1).any():
+        notes.append("A relapse between two records is not seen, so these times are lower bounds.")
     seen, earliest = pl.coalesce("converged", "entered"), pl.col("at_least")
     if study.times.select((seen > 2 * earliest).mean() > 0.1).item():
         notes.append("The records are too far apart to time many frequencies; lower eval_every.")
@@ -92,7 +94,8 @@ def comparison_view(study: Study, options: Options) -> View:
     if "eval_every" in selection.keys:
         meaning += " Two designs are compared at the epochs that both recorded."
     made = View(table, list(map(shown, table.to_dicts())), [meaning, *_timing_notes(study, table)])
-    return with_caveats(made, [in_words(row, "pairs") for row in table.to_dicts()])
+    caveats = [(in_words(row, "pairs"), row["caveat_of"]) for row in table.to_dicts()]
+    return with_caveats(made, [f"{words} ({side})" if words else "" for words, side in caveats])
 
 
 def redundancy_view(study: Study, options: Options) -> View:

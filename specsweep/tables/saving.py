@@ -27,6 +27,9 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 }
 
 
+_OPENINGS = {".md": r"\|.*\n\| -+: \|", ".tex": r"(%.*\n)*\\begin\{tabular\}\{r+\}\n\\hline\n"}
+
+
 def _lines(view: View, escape: Callable[[str], str]) -> list[list[str]]:
     """The header and the rows, padded into columns."""
     cells = [list(map(escape, row)) for row in (view.rows[0], *(r.values() for r in view.rows))]
@@ -96,8 +99,11 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def _is_our_table(path: Path) -> bool:
-    """Every table that specsweep saves names its designs or gives intervals."""
+    """A document holds one table and its notes. Data name their designs or give intervals."""
     try:
+        if opening := _OPENINGS.get(path.suffix.lower()):
+            with path.open(errors="replace") as file:
+                return bool(re.match(opening, file.read(100_000)))
         if path.suffix.lower() == ".parquet":
             columns = list(pl.read_parquet_schema(path))
         else:
@@ -116,13 +122,12 @@ def _refuse_to_harm_data(path: Path) -> None:
         raise InputError(f"{path}: lies among stored results; choose another place for -o")
     if path.is_file() and path.stat().st_size and not _is_our_table(path):
         raise InputError(
-            f"{path}: is not a table that specsweep wrote, and may be data; "
+            f"{path}: is not a table that specsweep wrote, and may be your work; "
             "choose another name for -o, or delete it first"
         )
 
 
 def save_table(view: View, path: Path) -> None:
     suffix = checked_suffix(path, TABLE_FORMATS)
-    if suffix in (".csv", ".parquet"):
-        _refuse_to_harm_data(path)
+    _refuse_to_harm_data(path)
     write_file(path, TABLE_FORMATS[suffix](view))

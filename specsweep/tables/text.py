@@ -73,7 +73,8 @@ def bounded_texts(row: Row, name: str, nothing_below: float = -math.inf) -> dict
     """A median that the records may only bound, and its interval."""
     least, most = row[f"{name}_min"], row[f"{name}_max"]
     show = rounded_to_match(row["ci_low"], row["ci_high"])
-    if nothing_below == 0 and least and not float(show(least)):  # a ratio must not round to 0
+    is_wide_ratio = nothing_below == 0 and (row["ci_high"] or 0) > 2 * (row["ci_low"] or 0)
+    if is_wide_ratio or row[name] is None:  # rounding would move a bound, or take a ratio to 0
         show = cell_text
     if least == most:
         text = show(least)
