@@ -34,15 +34,23 @@ def test_the_dashboard_shows_a_long_run(cluster, undisturbed, tmp_path):
         assert (found["class_name"], found["repr_name"]) == ("SpecsweepWorker", "job worker")
         assert any(key.startswith("memory") for key in found["required_resources"])
         shown = r"epoch \d+/50000000 loss \S+ encoding=(constant|linear),seed=0"
-        for url, expected in {
-            f"{cluster.dashboard}/api/v0/logs/file?actor_id={found['actor_id']}": shown,
-            f"{cluster.dashboard}/nodes/{found['node_id']}": shown,
-            f"http://{HEAD}:{cluster.metrics_port}/metrics": (
-                r"(?s)(?=.*runs_remaining{[^}]*} 2\.0)(?=.*runs_done{[^}]*} 0\.0)"
-                r"(?=.*runs_failed{[^}]*} 0\.0).*specsweep_train_loss{"
-            ),
-        }.items():
-            command.wait_for(lambda u=url, e=expected: re.search(e, cluster.get(u)), pause=1)
+        for page in (f"api/v0/logs/file?actor_id={found['actor_id']}", f"nodes/{found['node_id']}"):
+            url = f"{cluster.dashboard}/{page}"
+            command.wait_for(lambda url=url: re.search(shown, cluster.get(url)), pause=1)
+        unseen = {
+            r"runs_remaining{[^}]*} 2\.0",
+            r"runs_done{[^}]*} 0\.0",
+            r"runs_failed{[^}]*} 0\.0",
+            r"specsweep_train_loss{",
+        }
+
+        def all_metrics_seen():
+            """One reading has only the gauges that arrived since the last."""
+            text = cluster.get(f"http://{HEAD}:{cluster.metrics_port}/metrics")
+            unseen.difference_update([each for each in unseen if re.search(each, text)])
+            return not unseen
+
+        command.wait_for(all_metrics_seen, pause=1)
         command.process.terminate()
         assert command.finish() == 143
 
