@@ -10,6 +10,7 @@ from .analysis.diagnostics import trainability as trainability
 from .analysis.perturbations import robustness as robustness
 from .analysis.predictors import redundancy_correlation as redundancy_correlation
 from .analysis.redundancy import redundancy as redundancy
+from .analysis.scores import scores as scores
 from .errors import InputError as InputError
 from .errors import RunError as RunError
 from .errors import SweepError as SweepError

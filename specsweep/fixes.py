@@ -11,14 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from specsweep.data.datasets import Dataset
+from specsweep.errors import InputError
 from specsweep.settings import Settings
 from specsweep.training.model import Model
 
 TRAINING = "training"
+CHECKPOINT = "checkpoint"
 
 
 class Fix(NamedTuple):
-    """`stages` are `TRAINING` or names of measurements.
+    """`stages` are `TRAINING`, `CHECKPOINT` or names of measurements.
 
     `may_touch` gets a run's settings as a plain mapping, which is quick to make. Where that does
     not settle it, `touches` then gets the `Settings`.
@@ -35,14 +37,53 @@ def _had_unsound_nodes(settings: Settings) -> bool:
     """Whether the run took its loss at fewer points, where no sound rule for that exists."""
     data = settings.parts.data
     assert isinstance(data, Dataset)
-    if np.diff(np.unique(data.rows.everything.x[:, 0])).min() > 1e-12:  # far above rounding
+    if np.diff(np.unique(data.rows.pool.x[:, 0])).min() > 1e-12:  # far above rounding
         return False
     model = Model(settings.parts.exact())
     samples = (sample for sample in (model.train, model.test) if len(sample.y))
     return any(model.node_count(sample) and not model.quadrature(sample) for sample in samples)
 
 
+def _has_repeated_points(settings: Settings) -> bool:
+    data = settings.parts.data
+    assert isinstance(data, Dataset)
+    return data.rows.n_points < len(data.rows.pool.y)
+
+
+def _tracks_other_peaks(settings: Settings) -> bool:
+    """Whether the run's frequencies or trend are not those that its job would get today."""
+    try:
+        today = settings.replace().record
+    except InputError:
+        return True
+    return any(settings.record[key] != today[key] for key in ("track_frequencies", "trend"))
+
+
+def _may_have_had_other_peaks(settings: Settings) -> bool:
+    """For files that do not say which they had."""
+    if "track_frequencies" not in settings.departures or _tracks_other_peaks(settings):
+        return True
+    return bool(settings.trend)
+
+
+_OLD_PEAKS = "a data set's trend and noise were taken for peaks, or leaked into their coefficients"
+
 FIXES = [
+    Fix(
+        2,
+        (TRAINING, "forecast", "trainability"),
+        "rows with the same x were on both sides of the split, which flattered the test loss",
+        lambda run: bool(run["test_share"]),
+        _has_repeated_points,
+    ),
+    Fix(2, (TRAINING,), _OLD_PEAKS, lambda run: bool(run["dataset"]), _tracks_other_peaks),
+    Fix(
+        2,
+        (CHECKPOINT, "robustness", "forecast"),
+        _OLD_PEAKS,
+        lambda run: bool(run["dataset"]),
+        _may_have_had_other_peaks,
+    ),
     Fix(
         2,
         (TRAINING, "robustness", "forecast"),

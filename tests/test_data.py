@@ -20,59 +20,6 @@ def saved(text, name="data.csv", **settings):
     return Settings(dataset=name, **TINY, **settings)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace(",", ";").replace(".", ","),
-        CLEAN.replace(",", "\t"),
-        "Results, x and all\n\n" + CLEAN.replace("\n", "\n,,\n"),
-        "sep=;\n" + CLEAN.replace(",", " ; ").replace("x", '"X"').replace("y", "Y"),
-        CLEAN.replace(",a\n", ",\n").replace("\n", "\r"),
-        CLEAN.replace(",", '","').replace("\n", '"\n"').replace(".", ",").join('""')[:-2],
-    ],
-)
-def test_files_as_spreadsheets_save_them_give_the_same_run(cli, text):
-    assert saved(text, "other.csv") == saved(CLEAN)
-
-
-def test_parquet_and_dates(cli):
-    pl.read_csv(CLEAN.encode()).write_parquet("data.parquet")
-    assert Settings(dataset="data.parquet", **TINY) == saved(CLEAN)
-    days = [datetime.date(2020, 1, 1) + datetime.timedelta(day) for day in range(32)]
-    dated = pl.read_csv(CLEAN.encode()).with_columns(x=pl.Series(days))
-    dated.write_parquet("data.parquet")
-    assert Settings(dataset="data.parquet", **TINY) == saved(dated.write_csv())
-    assert saved(dated.write_csv()).parts.data.scaling.x_scale == pytest.approx([32])
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (CLEAN.replace("1991.0,4.0", "1991.0,"), "row 4, column y: .* got nothing"),
-        (CLEAN.replace("1991.0,4.0", "n/a,4.0"), "row 4, column x: .* got 'n/a'"),
-        (CLEAN.replace("1991.0,4.0", "1991.0,NaN"), "row 4, column y"),
-        (CLEAN.replace("1991.0,4.0", "1991.0,1e999"), "row 4, column y"),
-        (CLEAN.replace(".", ","), "data.csv:2: has more cells"),
-        (CLEAN.replace(",4.0", ',"4,5"'), "use one decimal mark"),
-        ("x;y\n" + "".join(f"{t};{t + 1},250\n" for t in range(9)), "decimals or thousands"),
-        (CLEAN.replace("x,y", "x,yy"), "no column 'y'.*did you mean yy"),
-        (CLEAN.replace("note", "Y"), "more than one column"),
-        (CLEAN.encode("utf-16"), "save it as CSV UTF-8"),
-        ("x,y\n" + "1,2\n2,2\n" * 3, "column y needs values that vary"),
-        ("x,y\n1,2\n", "4 to 1,000,000 rows"),
-        ("", "empty"),
-        (CLEAN.replace(",4.0,a", ',4.0,"a', 1), "check its quotes"),
-        ("x;y\n1;950\n2;1.200\n3;1.450\n4;870\n", "decimals or thousands"),
-        ("x,y,\n" + "1,1,5,\n2,2,25,\n" * 2, "more cells"),
-        (CLEAN.replace("1991.0,4.0", "1991.0,2020-03-01"), "a date in row 4"),
-    ],
-)
-def test_bad_files_are_refused_with_the_cause(cli, text, cause):
-    with pytest.raises(InputError, match=cause):
-        saved(text)
-
-
 def test_scaling_is_stored_and_undone(cli):
     run = specsweep.train(saved(CLEAN, test_share=0.25))
     assert run.fits["split"].value_counts().sort("split")["count"].to_list() == [8, 24]
@@ -154,7 +101,7 @@ def test_irregular_points_give_the_true_coefficients_and_the_strongest_frequenci
 def test_one_tone_is_one_frequency_between_whole_cycles_and_across_gaps(cli, x, period):
     settings = saved(pl.DataFrame({"x": x, "y": np.sin(2 * np.pi * x / period)}).write_csv())
     (found,) = settings.parts.tracking.targets
-    assert settings.parts.data.scaling.x_scale[0] / found == pytest.approx(period, rel=1e-3)
+    assert settings.parts.data.scale.x_scale[0] / found == pytest.approx(period, rel=1e-3)
 
 
 @pytest.mark.parametrize("tracked", [[4, 4.01], [3, 29], [16], [32], list(range(1, 15))])

@@ -24,6 +24,8 @@ def clone(tmp_path_factory):
     """A folder like a reader's after the quickstart."""
     folder = tmp_path_factory.mktemp("clone")
     shutil.copytree(ROOT / "jobs", folder / "jobs")
+    months = (f"2001{month:02}15,{370 + month % 5}\n" for month in range(1, 13))
+    (folder / "jobs/co2.csv").write_text("date,co2\n" + "".join(months))  # in the real one's form
     specsweep.run(folder / "jobs/quickstart.yaml", folder / "results/quickstart", serial=True)
     return folder
 

@@ -13,7 +13,7 @@ from conftest import DIAGNOSTICS
 
 from specsweep import InputError, Settings
 from specsweep.measurements import read_measurement
-from specsweep.settings import READERS
+from specsweep.settings import READERS, SETTINGS
 from specsweep.sweep import tasks
 
 EXAMPLES = Path(__file__).parents[1] / "jobs" / "examples"
@@ -23,12 +23,15 @@ CIRCUIT["circuit_args"] = {"depth": 1}
 DATA = {"dataset": EXAMPLES / "sunspots.csv", "x_columns": "year", "y_column": "sunactivity"}
 DATA["track_frequencies"] = [1]
 WORDS = "linear y random none cz rot sim2 X0 uniform square sgd float32 numba cosine exponential"
+WORDS += " end drop keep point"
 POOL = [0, 1, 3, 9, 0.5, True, [1, 3], [0.25, 0.5], {"a": 1}, *WORDS.split()]
 # Each of these makes other settings idle.
 SWITCHES = [
     CIRCUIT,
     DATA,
     DATA | {"test_share": 0},
+    DATA | {"split": "end"},
+    {"target": lambda x: x * (1 - x)},
     {"epochs": 0},
     {"n_layers": 0},
     {"n_layers": 1},
@@ -77,7 +80,8 @@ def tables(run, requests, train):
     events = list(tasks.perform([task]))
     assert [event.reason for event in events if hasattr(event, "reason")] == []
     files = (file for event in events for file in getattr(event, "files", {}).items())
-    ids = ["run_id", "design_id", "subject_id", "seconds"]
+    ids = ["run_id", "design_id", "subject_id", "seconds", "settings"]
+    ids += [key for key, setting in SETTINGS.items() if not setting.in_id]
     return {
         path.partition("/")[0]: pl.read_parquet(content).drop(ids, strict=False)
         for path, content in files

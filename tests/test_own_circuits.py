@@ -79,7 +79,7 @@ def test_a_stored_run_outlives_its_file(project, cli):
     run = results.run(results.runs["run_id"][0])
     np.testing.assert_allclose(run.predict(run.fits["x"]), run.fits["model"], atol=1e-13)
     assert "RY(θ12)" in cli("show", "results/job", run.run_id).stdout
-    with pytest.raises(InputError, match="name its file again"):
+    with pytest.raises(InputError, match="name it again"):
         run.settings.replace(circuit_args={"Depth": 2})
 
 

@@ -5,11 +5,11 @@ fixed:
   dataset: sunspots.csv
   x_columns: [year]
   y_column: sunactivity
-  test_share: 0.2
   n_qubits: 4
   n_layers: 15
+  encoding: exponential
   learning_rate: 5e-3
-  epochs: 1000
+  epochs: 1500
 grid:
-  encoding: [linear, exponential]
+  split: [random, end]       # filling in between the years, and forecasting the last 62
 seeds: 3

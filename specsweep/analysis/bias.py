@@ -52,7 +52,7 @@ def run_biases(times: pl.DataFrame) -> pl.DataFrame:
 
 def bias_table(study: Study) -> pl.DataFrame:
     biases = run_biases(study.times)
-    if biases.is_empty():
+    if biases.is_empty() and not study.selection.without_peaks:
         raise InputError("spectral bias needs runs with target frequencies of two or more sizes")
     counts = biases.group_by("design_id").agg(
         pl.len().cast(pl.Int64).alias("runs"), **caveat_counts()

@@ -20,6 +20,7 @@ MEANINGS = {
     "out of reach": "the frequency is not in the circuit's spectrum, and no run learnt it",
     "aliased": "a run fits the training points but not the points between them",
     "censored": "runs ended before it was seen to converge, so only a bound is known",
+    "no peak": "the data have no clear peak, so there is no frequency to time",
     "in the band since": "it has not yet held for long enough; raise epochs or lower --hold",
 }
 
@@ -49,7 +50,7 @@ def outside_spectrum(selection: Selection) -> pl.DataFrame:
     )
     rows = []
     for _, run_ids, frequencies, text in subjects.iter_rows():
-        model = selection.results.settings(text).parts.model
+        model = selection.results.settings(run_ids[0], text).parts.model
         for frequency in _unreachable(model, tuple(frequencies)):
             rows += [(run_id, frequency) for run_id in run_ids]
     return pl.DataFrame(rows, targets.schema, orient="row")

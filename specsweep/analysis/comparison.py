@@ -120,6 +120,7 @@ def _summary(differences: pl.DataFrame, keys: list[str], widest: float) -> pl.Da
 
 
 def comparison_table(study: Study, against: Mapping[str, Any] | None) -> pl.DataFrame:
+    study.selection.need_peaks()
     pairs, parts = references(study, against), []
     for group, times in _on_common_records(study, pairs):
         by_frequency = paired(log_times(times), group, ["frequency"])

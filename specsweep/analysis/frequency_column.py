@@ -20,7 +20,7 @@ class Frequencies:
         """One row for each run and target frequency, with its Euclidean `length`."""
         if not self._has_vectors:
             rows = self._runs.select("run_id", frequency="target_frequencies").explode("frequency")
-            return rows.with_columns(length="frequency")
+            return rows.drop_nulls("frequency").with_columns(length="frequency")
         listed = self._runs.select(
             "run_id", "target_frequencies", "target_frequency_vectors"
         ).rows()
@@ -29,7 +29,9 @@ class Frequencies:
             for run_id, firsts, text in listed
             for vector in (json.loads(text) if text else ([k] for k in firsts))
         ]
-        rows = pl.DataFrame(vectors, ["run_id", "frequency", "length"], orient="row")
+        rows = pl.DataFrame(
+            vectors, {"run_id": str, "frequency": str, "length": float}, orient="row"
+        )
         order = rows.sort("length", "frequency")["frequency"].unique(maintain_order=True)
         return rows.cast({"frequency": pl.Enum(order)})
 

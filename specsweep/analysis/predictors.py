@@ -89,6 +89,7 @@ def _correlations(
 
 def redundancy_table(study: Study) -> pl.DataFrame:
     """Only what redundancy can tell apart is pooled: circuits and target frequencies."""
+    study.selection.need_peaks()
     selection, points = study.selection, with_redundancy(study)
     apart = [key for key in study.keys if key not in _POOLED]
     designs, parts = selection.designs, []

@@ -16,6 +16,7 @@ from specsweep.attachments import Name
 from specsweep.circuits.family.ansatzes import ANSATZES
 from specsweep.circuits.family.encodings import ENCODINGS
 from specsweep.circuits.family.entanglement import LAYOUTS
+from specsweep.data.description import NO_PEAK, TESTS
 from specsweep.errors import InputError, Problem, suggestion
 from specsweep.fixes import TRAINING
 from specsweep.settings import READERS, SEEDS, SETTINGS, Settings
@@ -97,7 +98,7 @@ class Selection:
 
     @cached_property
     def _designs(self) -> pl.DataFrame:
-        columns = ["design_id", *DESIGN_KEYS, "settings"]
+        columns = ["design_id", *DESIGN_KEYS, "run_id", "settings"]
         both = pl.concat([self.runs.select(columns), self.failures.select(columns)])
         return both.unique("design_id")
 
@@ -123,8 +124,8 @@ class Selection:
     @cached_property
     def settings(self) -> dict[str, Settings]:
         """One run's settings for each design."""
-        rows = self._designs.select("design_id", "settings").iter_rows()
-        return {design_id: self.results.settings(text) for design_id, text in rows}
+        rows = self._designs.select("design_id", "run_id", "settings").iter_rows()
+        return {design_id: self.results.settings(*stored) for design_id, *stored in rows}
 
     @cached_property
     def designs(self) -> pl.DataFrame:
@@ -155,6 +156,28 @@ class Selection:
             run_ids or self.run_ids,
             options_id,
         )
+
+    @cached_property
+    def without_peaks(self) -> set[str]:
+        """The designs that have no target frequency."""
+        return set(self.runs.filter(pl.col("target_frequencies").list.len() == 0)["design_id"])
+
+    def need_peaks(self) -> None:
+        if self.frequencies.targets.is_empty():
+            raise InputError(f"the data have {NO_PEAK}")
+
+    @property
+    def data_notes(self) -> list[str]:
+        """How the data sets were read, and which question their tests answer."""
+        sources = [run.parts.data for run in self._datasets]
+        tests = [f"Tested {data.tested}: {TESTS[data.tested]}." for data in sources if data.tested]
+        return sorted({*tests, *(f"{note}." for data in sources for note in data.notes)})
+
+    @property
+    def _datasets(self) -> list[Settings]:
+        if not self.runs["dataset"].count():  # which spares making all the settings
+            return []
+        return [run for run in self.settings.values() if run.dataset]
 
     @property
     def is_untrained(self) -> bool:

@@ -28,6 +28,8 @@ def plan(
         say(f"  axis     {key} ({len(values):,}): {listed}{more}")
     for measurement in planned.job.measurements:
         say(f"  measure  {measurement.key} {measurement.options}")
+    for line in planned.data:
+        say(line)
     done, to_do, failed = planned.tally
     say(f"{len(planned.job):,} runs: {done:,} done, {to_do:,} to do, {failed:,} failed")
     say(f"results: {planned.inventory.folder.name}")

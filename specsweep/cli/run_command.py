@@ -10,6 +10,7 @@ from specsweep.cli.sweeping import carry_out, exit_if_incomplete, planned_job
 from specsweep.errors import InputError
 
 if TYPE_CHECKING:
+    from specsweep.analysis.selection import Selection
     from specsweep.store.results import Results
     from specsweep.sweep.planning import Plan
 
@@ -26,7 +27,7 @@ def run(
     serial: Serial = False,
     retry_failed: RetryFailed = False,
 ) -> None:
-    """Train the job's missing runs and print convergence times.
+    """Train the job's missing runs and print convergence times, and a data set's scores.
 
     The same command starts, resumes and extends a sweep.
     """
@@ -36,8 +37,15 @@ def run(
     exit_if_incomplete(results, planned)
 
 
+def _about_training(selection: "Selection") -> list[str]:
+    """Scores come last, where they stay in view."""
+    if not selection.runs.drop_nulls("dataset")["test_loss"].count():
+        return ["convergence"]
+    return ["convergence", "scores"] if len(selection.frequencies.targets) else ["scores"]
+
+
 def _print_tables(results: "Results", planned: "Plan") -> None:
-    """Convergence times, or the measurements of a job that trains nothing."""
+    """Convergence times and scores, or the measurements of a job that trains nothing."""
     from specsweep.analysis.selection import select
     from specsweep.tables.rows import Options
     from specsweep.tables.saving import plain_text
@@ -49,7 +57,7 @@ def _print_tables(results: "Results", planned: "Plan") -> None:
     elif not results.inventory.finished.keys().isdisjoint(run_ids):
         try:
             selection = select(results, where={"run_id": run_ids})
-            names = measured if measured and selection.is_untrained else ["convergence"]
+            names = measured if measured and selection.is_untrained else _about_training(selection)
             say("\n\n".join(plain_text(view(name, selection, Options())) for name in names))
         except InputError as error:  # damage elsewhere in the folder is no fault of this job
             say(f"warning: no table, since {error}", sys.stderr)

@@ -25,7 +25,7 @@ def show(
     run_id = matching_id(prefix, [*inventory.finished, *(failure.run_id for failure in failures)])
     failed = [failure for failure in failures if failure.run_id == run_id]
     row = results.run(run_id).row if run_id in inventory.finished else None
-    settings = results.settings(row["settings"] if row else failed[0].settings)
+    settings = results.settings(run_id, row["settings"] if row else failed[0].settings)
     parts = [f"run {run_id}, design {settings.design_id}", _section("settings", settings.record)]
     if row:
         parts.append(_section("outcome", {key: row[key] for key in _OUTCOME}))

@@ -27,7 +27,7 @@ def table(
         str,
         typer.Argument(
             metavar="[TABLE]",
-            help="convergence, bias, comparison, redundancy, runs, or a measurement's name.",
+            help="convergence, bias, comparison, redundancy, scores, runs, or a measurement.",
         ),
     ] = "convergence",
     where: Where = None,

@@ -1,175 +1,207 @@
-"""A user's data, scaled into the range that circuits work in."""
+"""A user's data set: the settings that say how it is read, split and scaled."""
 
-import io
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 
-from specsweep import limits, values
-from specsweep.arrays import Floats
+from specsweep import values
 from specsweep.attachments import Attachment
-from specsweep.data.data_files import read_columns
-from specsweep.data.fourier import fitting_operator, inseparable, strongest_frequencies
-from specsweep.data.frequencies import Frequency, as_vectors, components, from_vector
-from specsweep.data.points import Sample, Scaling, Transform, each_row_times
-from specsweep.data.sources import DataSource
+from specsweep.data.reading import recipe
+from specsweep.data.reading.recipe import Column, Recipe
+from specsweep.data.splitting import Rows, encoded, rows_of
+from specsweep.data.tabulated import Tabulated
 from specsweep.errors import InputError, Problem, blamed_on
 from specsweep.parts import Setting
 from specsweep.randomness import stream
 
-Y_BOUND = 0.8  # a circuit reaches ±1 only at isolated parameters
-_MOST_FITTED = 200
-
-
-def attach_dataset(path: str, x_columns: tuple[str, ...], y_column: str) -> Attachment:
-    """The content is the numbers alone, so how the file was saved changes no id."""
-    file, names = Path(path), [*x_columns, y_column]
-    with blamed_on("dataset"):
-        if y_column in x_columns:
-            raise InputError(f"{y_column} is in both x_columns and y_column")
-        table = read_columns(file, names)
-        for name, column in zip(names, table.T, strict=True):
-            if not 0 < float(column.max()) - float(column.min()) < 1e300:
-                raise InputError(
-                    f"{file}: column {name} needs values that vary, by less than 1e300"
-                )
-    buffer = io.BytesIO()
-    np.save(buffer, table.astype("<f8"))
-    return Attachment.of(file.name, buffer.getvalue())
-
 
 @dataclass(frozen=True, eq=False)
-class ScaledRows:
-    everything: Sample
-    scaling: Scaling
+class InMemory:
+    """A frame or arrays, made fit to be a setting's value: hashable, and short to print."""
 
-    @cached_property
-    def strongest(self) -> Floats:
-        return strongest_frequencies(*self.everything)
+    content: Any
 
-
-@lru_cache(maxsize=8)
-def _scaled_rows(attachment: Attachment) -> ScaledRows:
-    table = np.load(io.BytesIO(attachment.content))
-    x, y = table[:, :-1], table[:, -1]
-    # One mean step is added to the span, so that n evenly spaced values become j / n.
-    levels = np.array([len(np.unique(column)) for column in x.T])
-    scaling = Scaling(
-        x_offset=x.min(axis=0),
-        x_scale=np.ptp(x, axis=0) * levels / (levels - 1),
-        y_offset=float(y.min() + np.ptp(y) / 2),
-        y_scale=float(np.ptp(y) / 2 / Y_BOUND),
-    )
-    scaled = np.ascontiguousarray((x - scaling.x_offset) / scaling.x_scale)
-    return ScaledRows(Sample(scaled, (y - scaling.y_offset) / scaling.y_scale), scaling)
+    def __str__(self) -> str:
+        return "frame" if hasattr(self.content, "columns") else "arrays"
 
 
-def _path(value: Any) -> Any:
-    if isinstance(value, Attachment):
+def is_in_memory(value: Any) -> bool:
+    if isinstance(value, tuple | list) and len(value) == 2:
+        x, y = value
+        is_label = hasattr(y, "__len__") and not isinstance(y, str | tuple) and len(np.shape(y))
+        return bool(is_label and hasattr(x, "__len__") and np.size(y) == np.shape(y)[0])
+    return isinstance(value, np.ndarray) or (hasattr(value, "columns") and hasattr(value, "shape"))
+
+
+def _source(value: Any) -> Any:
+    if isinstance(value, Attachment | InMemory):
         return value
+    if is_in_memory(value):
+        return InMemory(value)
     if not isinstance(value, str | os.PathLike):
-        raise values.needs("the path of a CSV or Parquet file", value)
+        raise values.needs("the path of a data file, a frame, or a pair (x, y) of arrays", value)
     return None if values.is_word(value, "none") else os.fspath(value)
 
 
-def _column(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise values.needs("a column's name, in quotes if it looks like a number", value)
-    return value.strip().casefold()
+def attach_dataset(source: str | InMemory, key: str, *settings: Any) -> Attachment:
+    """`key` is `dataset` or `test_dataset`, and `settings` are those of a `Recipe`."""
+    from specsweep.data.reading.numeric_table import read_table  # workers need none of it
+
+    trains, given = key == "dataset", source.content if isinstance(source, InMemory) else source
+    with blamed_on(key):
+        table = read_table(given, str(source), Recipe(*settings), fewest=4 if trains else 1)
+        with np.errstate(over="ignore"):
+            ranges = np.ptp(table.numbers, axis=0)
+        for name, width in zip(table.names, ranges, strict=True):
+            if trains and not width:
+                raise InputError(f"{source}: column {name} needs values that vary")
+            if width > 1e300:
+                raise InputError(f"{source}: column {name} spans more than 1e300")
+    details = {"names": table.names, "date_patterns": table.date_patterns, "notes": table.notes}
+    return Attachment.of(Path(str(source)).name, encoded(table.numbers), details)
 
 
-def _columns(value: Any) -> tuple[str, ...]:
-    names = values.list_of(_column, "[time]")([value] if isinstance(value, str) else value)
-    if len(set(names)) < len(names) or len(names) > limits.FEATURES:
-        raise values.needs(f"up to {limits.FEATURES} different columns", value)
-    return names
+def _in_reading(read: values.Reader[Any], help: str) -> Setting:
+    return Setting(read, help, in_id=False)
 
 
-class Dataset(DataSource):
+class Dataset(Tabulated):
     size_settings = ("dataset", "track_frequencies")
 
     dataset: Annotated[
         Attachment,
-        Setting(_path, "A CSV or Parquet file, in place of the made-up target.", names_file=True),
+        Setting(_source, "A data file, in place of the made-up target.", names_file=True),
     ]
     x_columns: Annotated[
-        tuple[str, ...], Setting(_columns, "The columns of its inputs.", in_id=False)
-    ] = ("x",)
-    y_column: Annotated[str, Setting(_column, "The column of its labels.", in_id=False)] = "y"
+        tuple[Column, ...],
+        _in_reading(
+            recipe.read_columns,
+            "The columns of its inputs: names, positions from 0 (from the end if negative), or "
+            "ranges such as `0..9`.",
+        ),
+    ] = recipe.USUAL_COLUMNS[0]
+    y_column: Annotated[
+        Column,
+        _in_reading(
+            recipe.read_column,
+            "The column of its labels. A range such as `jan..dec` spreads each row's values "
+            "evenly over a step of x.",
+        ),
+    ] = recipe.USUAL_COLUMNS[1]
+    missing: Annotated[
+        str,
+        _in_reading(values.name(["refuse", "drop"]), "`refuse` or `drop` rows that lack a value."),
+    ] = "refuse"
+    missing_values: Annotated[
+        tuple[str, ...] | None,
+        _in_reading(recipe.read_markers, "What else marks a missing value, such as [-99.99]."),
+    ] = None
+    date_format: Annotated[
+        str,
+        _in_reading(
+            recipe.read_date_format,
+            'A strptime pattern such as `"%d/%m/%Y"`, or `none` for plain numbers. `auto` reads '
+            "ISO dates and whatever else is not ambiguous.",
+        ),
+    ] = "auto"
+    decimal: Annotated[
+        str,
+        _in_reading(
+            values.name(["auto", "point", "comma"]),
+            "`point` or `comma`, if the file leaves it open. The other then separates thousands.",
+        ),
+    ] = "auto"
+    outliers: Annotated[
+        str,
+        _in_reading(
+            values.name(["refuse", "keep"]), "`refuse` or `keep` values far from all the others."
+        ),
+    ] = "refuse"
+    split: Annotated[
+        str,
+        Setting(
+            values.name(["random", "end"]),
+            "Which rows are held out: `random`, or at the `end` of the first feature.",
+        ),
+    ] = "random"
     test_share: Annotated[
         float,
         Setting(
             values.share, "The share of its rows held out for `test_loss`, which is null at 0."
         ),
     ] = 0.2
+    test_dataset: Annotated[
+        Attachment | None,
+        Setting(_source, "A second file, read alike, in place of a split.", names_file=True),
+    ] = None
+    scaling: Annotated[
+        str,
+        Setting(
+            values.name(["range", "none"]),
+            "`range` maps x to [0, 1) and y to [−0.8, 0.8]. `none` hands them over as they are.",
+        ),
+    ] = "range"
+
+    def idle(self) -> Iterator[str]:
+        if self.test_dataset:
+            yield "test_share"
+        if self.test_dataset or not self.test_share:
+            yield "split"
 
     def conflicts(self) -> Iterator[Problem]:
-        if self.n_train < 3:
+        if self.rows.n_points - self._n_drawn < (3 if self.rows.n_points > 3 else 1):
             yield Problem("leaves fewer than three points to train on; lower it", "test_share")
-
-    def tracking_conflicts(self, tracked: tuple[Frequency, ...], seed: int) -> Iterator[Problem]:
-        key, related = "track_frequencies", ("test_share", "dataset")
-        if not 1 <= len(self.targets_among(tracked)) <= _MOST_FITTED:
-            message = f"a data set needs 1 to {_MOST_FITTED} frequencies other than 0; list them"
-            yield Problem(message, key, related=related)
-        elif len(confused := inseparable(self.clean_samples(seed)[0].x, as_vectors(tracked))):
-            named = values.as_text([k if len(k) > 1 else k[0] for k in confused.tolist()])
-            message = (
-                f"the {self.n_train} training points cannot separate {named} from each other, "
-                "from their aliases or from a constant; track fewer, about a cycle or more apart"
-            )
-            yield Problem(message, key, related=related)
+        if self.test_dataset and self.test_dataset.details and self.dataset.details:
+            patterns = (each.details["date_patterns"] for each in (self.dataset, self.test_dataset))
+            if any(bool(one) != bool(other) for one, other in zip(*patterns, strict=True)):
+                yield Problem("needs dates in the columns where dataset has them", "test_dataset")
 
     @property
-    def rows(self) -> ScaledRows:
-        return _scaled_rows(self.dataset)
+    def rows(self) -> Rows:
+        end_share = self.test_share if self.split == "end" and not self.test_dataset else 0
+        return rows_of(self.dataset, self.test_dataset, end_share, self.scaling == "range")
 
     @property
-    def n_features(self) -> int:
-        return int(self.rows.everything.x.shape[1])
+    def _n_drawn(self) -> int:
+        """The distinct points that a random split holds out, each with all of its rows."""
+        if self.test_dataset or self.split == "end" or not self.test_share:
+            return 0
+        return max(1, round(self.test_share * self.rows.n_points))
 
-    @property
-    def _n_test(self) -> int:
-        return (
-            max(1, round(self.test_share * len(self.rows.everything.y))) if self.test_share else 0
-        )
+    def training_rows(self, seed: int) -> np.ndarray:
+        drawn = stream(seed, "split").permutation(self.rows.n_points) < self._n_drawn
+        return ~drawn[self.rows.points]
 
     @property
     def n_train(self) -> int:
-        return len(self.rows.everything.y) - self._n_test
+        """Where points repeat, a seed has somewhat more or fewer."""
+        return round(len(self.rows.pool.y) * (1 - self._n_drawn / self.rows.n_points))
 
     @property
     def is_random(self) -> bool:
-        return super().is_random or self.test_share > 0
+        return super().is_random or self._n_drawn > 0
 
     @property
-    def points_along_axis(self) -> int | None:
-        return self.n_train if self.n_features == 1 else None
+    def tested(self) -> str | None:
+        if not len(self.rows.held_out.y):
+            return "between" if self._n_drawn else None
+        is_beyond = self.rows.held_out.x[:, 0].min() > self.rows.pool.x[:, 0].max()
+        return "beyond" if is_beyond else "another file"
 
     @property
-    def label_bound(self) -> float:
-        return Y_BOUND
+    def column_names(self) -> list[str]:
+        stated = [str(column) for column in (*self.x_columns, self.y_column)]
+        return list(self.dataset.details.get("names", stated))
 
     @property
-    def scaling(self) -> Scaling:
-        return self.rows.scaling
+    def date_patterns(self) -> list[str | None]:
+        return list(self.dataset.details.get("date_patterns", super().date_patterns))
 
-    def clean_samples(self, seed: int) -> tuple[Sample, Sample]:
-        x, y = self.rows.everything
-        is_test = stream(seed, "split").permutation(len(y)) < self._n_test
-        return Sample(x[~is_test], y[~is_test]), Sample(x[is_test], y[is_test])
-
-    def spectrum_over(self, x: Floats, frequencies: Floats) -> Transform:
-        return partial(each_row_times, matrix=fitting_operator(x, frequencies))
-
-    def usual_frequencies(self) -> tuple[Frequency, ...]:
-        vectors = [[0] * self.n_features, *self.rows.strongest.tolist()]
-        return tuple(sorted(map(from_vector, vectors)))
-
-    def targets_among(self, tracked: tuple[Frequency, ...]) -> tuple[Frequency, ...]:
-        return tuple(k for k in tracked if any(components(k)))
+    @property
+    def notes(self) -> list[str]:
+        files = filter(None, (self.dataset, self.test_dataset))
+        return [f"{file.label}: {note}" for file in files for note in file.details.get("notes", ())]

@@ -32,7 +32,8 @@ def components(k: Frequency) -> tuple[float, ...]:
 
 
 def from_vector(vector: Sequence[float]) -> Frequency:
-    return read_frequency(vector if len(vector) > 1 else vector[0])
+    parts = tuple(int(part) if float(part).is_integer() else part for part in vector)
+    return parts if len(parts) > 1 else parts[0]
 
 
 def as_vectors(frequencies: Sequence[Frequency]) -> Floats:

@@ -18,6 +18,7 @@ from specsweep.data.frequencies import (
 from specsweep.data.points import Sample, Transform
 from specsweep.data.sources import DataSource
 from specsweep.errors import Problem
+from specsweep.own_code.loading import names_function
 from specsweep.parts import Follows, Setting
 from specsweep.randomness import stream
 
@@ -46,6 +47,19 @@ WAVES = {
 }
 
 
+def grids(count: int, n_features: int) -> list[Floats]:
+    """The training points and the test points."""
+    # A grid of another spacing, shifted by an irrational step, agrees with no alias of the
+    # training grid. Half of those aliases would match the target at midpoints too.
+    axes = np.arange(count) / count, (np.arange(count - 1) + _GOLDEN) / (count - 1)
+    meshes = (np.meshgrid(*[axis] * n_features, indexing="ij") for axis in axes)
+    return [np.stack(mesh, -1).reshape(-1, n_features) for mesh in meshes]
+
+
+def _target(value: Any) -> Any:
+    return value if names_function(value) else values.name(WAVES)(value)
+
+
 def _amplitude(value: Any) -> float:
     if values.number(value) == 0:
         raise values.needs("amplitudes other than 0 (leave such a frequency out)", value)
@@ -63,9 +77,10 @@ class MadeUp(DataSource):
     target: Annotated[
         str,
         Setting(
-            values.name(WAVES),
-            "`sines`; `square` or `sawtooth` in place of the sine; or `random`, which draws the "
-            "amplitudes too.",
+            _target,
+            "`sines`; `square` or `sawtooth` in place of the sine; `random`, which draws the "
+            "amplitudes too; or your own function of x, as `file.py:name`.",
+            names_file=True,
         ),
     ] = "sines"
     frequencies: Annotated[
@@ -124,7 +139,9 @@ class MadeUp(DataSource):
             remedy = f"stay below {self.n_points / 2:g}, or raise n_points to {2 * highest + 1}"
             yield Problem(f"{message}; {remedy}", key, related=("n_points",))
 
-    def tracking_conflicts(self, tracked: tuple[Frequency, ...], seed: int) -> Iterator[Problem]:
+    def tracking_conflicts(
+        self, tracked: tuple[Frequency, ...], trend: int, seed: int
+    ) -> Iterator[Problem]:
         return self._unresolved("track_frequencies", tracked)
 
     @property
@@ -164,9 +181,7 @@ class MadeUp(DataSource):
             return amplitudes, stream(seed, "phases").uniform(0, 2 * np.pi, count)
         return amplitudes, np.array(self.phases)
 
-    def _on_grid(self, axis: Floats, seed: int) -> Sample:
-        axes = np.meshgrid(*[axis] * self.n_features, indexing="ij")
-        x = np.stack(axes, -1).reshape(-1, self.n_features)
+    def _at(self, x: Floats, seed: int) -> Sample:
         y = np.zeros(len(x))
         terms = zip(as_vectors(self.frequencies), *self.amplitudes_and_phases(seed), strict=True)
         for k, amplitude, phase in terms:
@@ -174,13 +189,10 @@ class MadeUp(DataSource):
         return Sample(x, y)
 
     def clean_samples(self, seed: int) -> tuple[Sample, Sample]:
-        n = self.n_points
-        # A grid of another spacing, shifted by an irrational step, agrees with no alias of the
-        # training grid. Half of those aliases would match the target at midpoints too.
-        between = (np.arange(n - 1) + _GOLDEN) / (n - 1)
-        return self._on_grid(np.arange(n) / n, seed), self._on_grid(between, seed)
+        train, test = grids(self.n_points, self.n_features)
+        return self._at(train, seed), self._at(test, seed)
 
-    def spectrum_over(self, x: Floats, frequencies: Floats) -> Transform:
+    def spectrum_over(self, x: Floats, frequencies: Floats, trend: int) -> Transform:
         shape, axes = [self.n_points] * self.n_features, range(-self.n_features, 0)
 
         def spectrum(rows: Floats) -> Complexes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from specsweep import values
 from specsweep.arrays import Floats
@@ -18,6 +18,8 @@ class DataSource(Part):
 
     size_settings: ClassVar[tuple[str, ...]]
     """Those to change if there are too many points."""
+    has_own_peaks: ClassVar[bool] = False
+    """Whether its frequencies and trend are found in its values."""
 
     noise_std: Annotated[
         float,
@@ -43,8 +45,13 @@ class DataSource(Part):
         return False
 
     @property
-    def points_along_axis(self) -> int | None:
-        """Which sets the frequency above which the points alias a model."""
+    def span(self) -> float:
+        """The length that the training points cover along the first feature."""
+        return 1
+
+    @property
+    def points_along_axis(self) -> float | None:
+        """In a length of 1, which sets the frequency above which the points alias a model."""
         raise NotImplementedError
 
     @property
@@ -53,8 +60,28 @@ class DataSource(Part):
         raise NotImplementedError
 
     @property
-    def scaling(self) -> Scaling:
+    def scale(self) -> Scaling:
         return Scaling.none(self.n_features)
+
+    @property
+    def tested(self) -> str | None:
+        """Where the test points lie, as a key of `description.TESTS`. None if there are none."""
+        return "between"
+
+    @property
+    def column_names(self) -> list[str]:
+        """Of the features, and then of the label."""
+        return ["x" if self.n_features == 1 else f"x{at}" for at in range(self.n_features)] + ["y"]
+
+    @property
+    def date_patterns(self) -> list[str | None]:
+        """For each column, how its dates were written. None if it has plain numbers."""
+        return [None] * (self.n_features + 1)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know about how it was read."""
+        return []
 
     def clean_samples(self, seed: int) -> tuple[Sample, Sample]:
         raise NotImplementedError
@@ -67,7 +94,7 @@ class DataSource(Part):
         noise = stream(seed, "noise").normal(0, self.noise_std, len(train.y))
         return Sample(train.x, train.y + noise), test
 
-    def spectrum_over(self, x: Floats, frequencies: Floats) -> Transform:
+    def spectrum_over(self, x: Floats, frequencies: Floats, trend: int) -> Transform:
         """For values at the training points x. cos 2πx gives 0.5 at frequency 1."""
         raise NotImplementedError
 
@@ -75,12 +102,21 @@ class DataSource(Part):
         """Those that are tracked unless the user lists others."""
         raise NotImplementedError
 
+    def usual_trend(self, tracked: tuple[Frequency, ...]) -> int:
+        return 0
+
     def targets_among(self, tracked: tuple[Frequency, ...]) -> tuple[Frequency, ...]:
         """The frequencies whose learning is analysed."""
         raise NotImplementedError
 
-    def tracking_conflicts(self, tracked: tuple[Frequency, ...], seed: int) -> Iterator[Problem]:
+    def tracking_conflicts(
+        self, tracked: tuple[Frequency, ...], trend: int, seed: int
+    ) -> Iterator[Problem]:
         raise NotImplementedError
+
+
+def _degree(value: Any) -> int:
+    return 0 if values.is_word(value, "none") else values.whole(0, 8)(value)
 
 
 class Tracking(Part):
@@ -97,11 +133,25 @@ class Tracking(Part):
             ),
         ),
     ]
+    trend: Annotated[
+        int,
+        Setting(
+            _degree,
+            "The degree of the polynomial that a data set's spectrum is fitted beside, or `none`.",
+            Follows(
+                "the data's own", lambda known: known.data.usual_trend(known.track_frequencies)
+            ),
+        ),
+    ]
+
+    def idle(self) -> Iterator[str]:
+        if not (self.data.has_own_peaks and self.targets):
+            yield "trend"
 
     def conflicts(self) -> list[Problem]:
-        tracked = self.track_frequencies
+        tracked, trend = self.track_frequencies, self.trend
         misshapen = list(feature_conflicts("track_frequencies", tracked, self.data.n_features))
-        return misshapen or list(self.data.tracking_conflicts(tracked, self.phase_seed))
+        return misshapen or list(self.data.tracking_conflicts(tracked, trend, self.phase_seed))
 
     def canonical(self) -> Self:
         tracked = tuple(sorted({*self.track_frequencies, *self.targets}))

@@ -12,7 +12,7 @@ from specsweep.circuits.models import CircuitModel
 from specsweep.circuits.spectrum import can_express, highest_frequency, is_beyond, share_above
 from specsweep.criteria import HOLD
 from specsweep.data.frequencies import Frequency, components
-from specsweep.settings import Settings, keys_of
+from specsweep.settings import SETTINGS, Settings, keys_of
 from specsweep.training.course import Duration
 from specsweep.training.run_parts import Parts
 from specsweep.training.schedules import Cosine
@@ -24,7 +24,7 @@ _MOST_WARNINGS = 12
 
 @lru_cache(maxsize=4096)
 def _about_spectrum(
-    model: CircuitModel, frequencies: tuple[Frequency, ...], n_points: int | None
+    model: CircuitModel, frequencies: tuple[Frequency, ...], n_points: float | None
 ) -> list[str]:
     circuit, found = model.gates, []
     for feature in range(circuit.n_features):
@@ -48,7 +48,7 @@ def _about_spectrum(
         ):
             found.append(
                 f"the grid aliases the model: about {share:.0%} of its spectrum{where} lies above "
-                f"{n_points / 2:g} cycles, so a fit may hold only on the training points; "
+                f"{n_points / 2:.6g} cycles, so a fit may hold only on the training points; "
                 "watch test_loss, or use more points"
             )
     return found
@@ -71,7 +71,7 @@ def _about(parts: Parts) -> Iterator[str]:
     if data.label_bound > bound and np.abs(data.samples(parts.seeds.phase_seed)[0].y).max() > bound:
         yield (
             f"the target leaves the observable's range of ±{bound:.3g}, so no circuit can "
-            "fit it; lower amplitudes, or set trainable_output"
+            "fit it; scale the target down, or set trainable_output"
         )
 
 
@@ -93,7 +93,8 @@ def _setting_apart(concerned: list[Settings], runs: Sequence[Settings]) -> str:
     first = concerned[0].record
     shared = (key for key in first if all(run.record[key] == first[key] for run in concerned))
     apart = [key for key in shared if any(run.record[key] != first[key] for run in runs)]
-    return _named(concerned[0], apart)
+    stated = [key for key in apart if not SETTINGS[key].follows or key in concerned[0].departures]
+    return _named(concerned[0], stated or apart)
 
 
 def function_of(model: CircuitModel) -> tuple[Circuit, tuple[float, ...], bool]:

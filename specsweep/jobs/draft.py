@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from specsweep import values
+from specsweep.data.datasets import is_in_memory
 from specsweep.errors import InputError, Problem
 from specsweep.jobs.document import Address, Document
 from specsweep.own_code.loading import names_function
@@ -63,6 +64,6 @@ def _from_here(key: str, value: Any) -> Any:
     if isinstance(value, str | os.PathLike):
         is_path = names_file(key, value) and not values.is_word(value, "none")
         return located(os.fspath(value), Path.cwd()) if is_path else value
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not (key.endswith("dataset") and is_in_memory(value)):
         return [_from_here(key, item) for item in value]
     return value

@@ -23,7 +23,7 @@ MEASUREMENTS: dict[str, type[Measurement]] = kinds_in(
 )
 
 FOLDERS = ("runs", "spectra", "losses", "fits", "jobs", "failures", "inputs", "checkpoints")
-_OTHER_TABLES = ("convergence", "bias", "comparison", "redundancy")
+_OTHER_TABLES = ("convergence", "bias", "comparison", "redundancy", "scores")
 
 
 def read_measurement(name: Any, options: Any) -> Measurement:

@@ -52,7 +52,7 @@ def _descent_errors(model: Model, descent: Sgd, outputs: Floats, jacobian: Float
     wanted: Complexes = model.target_spectrum[targeted]
     with np.errstate(over="ignore", invalid="ignore"):  # too large a rate diverges
         pulls = 2 * descent.learning_rate * strengths**2
-        learnt = 1 - _decay(pulls, descent.momentum, model.parts.batches.count)
+        learnt = 1 - _decay(pulls, descent.momentum, model.n_batches)
         moved = -learnt * (objective.residuals(outputs) @ modes) / strengths
         spectra = model.spectrum(outputs + moved @ (directions @ jacobian.T))
         errors = np.abs(spectra[:, targeted] - wanted) / np.abs(wanted)
@@ -75,6 +75,7 @@ def _nearby_gradient_sizes(model: Model) -> Floats:
 
 class Forecast(Measurement):
     name = "forecast"
+    needs_targets = True
     scope = "run"
     depends_on = tuple(
         slot for slot in Measurement.depends_on if slot not in ("duration", "engine")

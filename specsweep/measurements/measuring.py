@@ -69,6 +69,7 @@ class Measurement(Part):
     first_options: ClassVar[tuple[str, ...]] = ()
     """Those that ids name even at their defaults. A later option then changes no id."""
     needs_public_run: ClassVar[bool] = False
+    needs_targets: ClassVar[bool] = False
 
     def measure(self, subject: Subject) -> Columns:
         raise NotImplementedError
@@ -78,6 +79,8 @@ class Measurement(Part):
         return Cost(0, 0.01)
 
     def check(self, parts: Parts) -> None:
+        if self.needs_targets and not parts.tracking.targets:
+            raise InputError("needs a target frequency, and the data have no clear peak")
         if excess := too_much_memory(self.peak_bytes(parts)):
             raise InputError(f"{excess}; measure a smaller circuit, or fewer samples")
 

@@ -32,6 +32,7 @@ def _deltas(value: Any) -> tuple[float, ...]:
 
 class Robustness(Measurement):
     name = "robustness"
+    needs_targets = True
     first_options = ("deltas", "directions")
 
     deltas: Annotated[tuple[float, ...], Setting(_deltas, "The lengths of the steps.")] = tuple(

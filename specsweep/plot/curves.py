@@ -11,6 +11,7 @@ from specsweep.plot.axes import decades
 from specsweep.plot.panels import BLUE, ORANGE, Chart, charted, panels
 from specsweep.plot.reduction import drawn_epochs
 from specsweep.plot.surfaces import surfaces
+from specsweep.plot.units import MILLISECONDS_A_DAY, are_dates, column_title, in_data_units
 from specsweep.settings import SEEDS
 
 _SMALLEST_LOSS = 1e-32  # the square of float64's rounding
@@ -75,6 +76,8 @@ def loss(results: Source, by: By = None, where: Where = None) -> Chart:
         ],
     )
     heading = ["Loss over training", "Median, with the range over seeds shaded"]
+    if selection.runs["dataset"].count():
+        heading += ["Losses are of the scaled labels; see the scores table.", *selection.data_notes]
     if low <= _SMALLEST_LOSS:
         heading.append(f"A loss below {_SMALLEST_LOSS:g} is drawn at that value.")
     panel, marks = alt.layer(band, train, test, points), Study(selection, Rule()).marks
@@ -97,29 +100,42 @@ def fit(results: Source, by: By = None, where: Where = None) -> Chart:
         raise InputError("a fit is drawn for runs that all have one input feature, or all two")
 
     # Keeping the extremes of each stretch of x thins a dense grid and hides no wiggle.
-    stretch = ["run_id", "split", (pl.col("x") * _X_BINS).floor()]
-    place, curves = pl.int_range(pl.len()), [pl.col("model"), pl.col("target")]
+    x, place = pl.col("x"), pl.int_range(pl.len())
+    across = ((x - x.min()) / (x.max() - x.min())).over("run_id")
+    curves = [pl.col("model"), pl.col("target")]
     extreme = pl.any_horizontal((place == c.arg_min()) | (place == c.arg_max()) for c in curves)
+
+    def thinned(fits: pl.LazyFrame) -> pl.LazyFrame:
+        fits = fits.with_columns(stretch=(across * _X_BINS).floor())
+        return in_data_units(fits.filter(extreme.over("run_id", "split", "stretch")), chosen)
+
     rows = (
-        selection.results.collect(
-            "fits", lambda fits: fits.filter(extreme.over(stretch)), selection.run_ids
-        )
-        .join(chosen.select("run_id", "design_id", "seed"), "run_id")
-        .select("design_id", "seed", "split", "x", pl.col("model", "target").round_sig_figs(4))
+        selection.results.collect("fits", thinned, selection.run_ids)
+        .select("design_id", "seed", "split", "x", pl.col("model", "target").round_sig_figs(7))
         .sort("design_id", "x")
     )
-    base = alt.Chart().encode(alt.X("x:Q").scale(domain=[0, 1]).axis(grid=False, tickCount=5))
-    if chosen["dataset"].count():
-        base = base.encode(alt.X("x:Q", title="x (scaled)").scale(domain=[0, 1]).axis(grid=False))
-    target = base.mark_line(color="#222", strokeWidth=1).encode(
-        alt.Y("target:Q", title="output").axis(gridColor="#eee")
-    )
+    name, label = column_title(selection, 0), column_title(selection, -1)
+    along = alt.X("x:Q", title=name).scale(zero=False, nice=False)
+    axis = alt.Axis(grid=False, tickCount=5, format=".10~g")
+    shown = alt.Tooltip("x:Q", title=name, format=".7~g")
+    if are_dates(selection, 0):
+        rows = rows.with_columns((x * MILLISECONDS_A_DAY).round())
+        along = alt.X("x:T", title=name).scale(type="utc")
+        axis = alt.Axis(grid=False, tickCount=5)
+        shown = alt.Tooltip("utcyearmonthdatehoursminutes(x):T", title=name)
+    base = alt.Chart().encode(along.axis(axis))
+
+    def y(field: str) -> alt.Y:
+        return alt.Y(f"{field}:Q", title=label).scale(zero=False).axis(gridColor="#eee")
+
+    target = base.mark_line(color="#222", strokeWidth=1).encode(y("target"))
     model = base.mark_circle(size=9, opacity=0.85).encode(
-        alt.Y("model:Q", title="output"),
-        _by_split("model"),
-        tooltip=["seed:Q", "split:N", alt.Tooltip("x:Q", format=".4~f"), "model:Q", "target:Q"],
+        y("model"), _by_split("model"), tooltip=["seed:Q", "split:N", shown, "model:Q", "target:Q"]
     )
     seeds = chosen["seed"].unique()
     which = f"seed {seeds[0]}" if len(seeds) == 1 else "the lowest finished seed"
     heading = "The trained model and its target", f"Dots: the model at {which}. Line: the target"
-    return panels(target + model, rows, selection, heading, (320, 170), seeds=False, marks=marks)
+    own_scales = "xy" if chosen["dataset"].n_unique() > 1 else ""
+    return panels(
+        target + model, rows, selection, heading, (320, 170), own_scales, seeds=False, marks=marks
+    )

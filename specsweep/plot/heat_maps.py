@@ -9,7 +9,7 @@ from specsweep.analysis.perturbations import robustness_table
 from specsweep.analysis.rule import Rule, magnitude
 from specsweep.analysis.selection import By, Source, Where
 from specsweep.analysis.study import Study, at_targets
-from specsweep.plot.panels import FREQUENCY, ORANGE, Chart, charted, panels
+from specsweep.plot.panels import ORANGE, Chart, charted, frequency_axis, panels
 from specsweep.plot.reduction import drawn_epochs, means, partial_sums
 
 _MEASURES = {
@@ -21,6 +21,7 @@ _MEASURES = {
 def dynamics(results: Source, by: By = None, where: Where = None) -> Chart:
     """|c| / |c*| at each target frequency over training, as the mean over seeds (Figs. 4, 6, 8)."""
     selection = charted(results, by, where)
+    selection.need_peaks()
     targets, keys = selection.frequencies.targets, ["design_id", "frequency", "epoch"]
 
     def drawn(spectra: pl.LazyFrame) -> pl.LazyFrame:
@@ -30,7 +31,7 @@ def dynamics(results: Source, by: By = None, where: Where = None) -> Chart:
 
     rows = means(selection.collect("spectra", drawn), keys)
     heading = "How each frequency is learnt", "Model amplitude over target amplitude, mean"
-    panel = _heat_map("epoch", "epoch", "amplitude ratio")
+    panel = _heat_map(frequency_axis(selection), "epoch", "epoch", "amplitude ratio")
     marks = Study(selection, Rule()).marks
     return panels(panel, _cells(rows, "epoch"), selection, heading, own_scales="x", marks=marks)
 
@@ -64,7 +65,7 @@ def robustness(
         alt.Chart()
         .transform_filter("datum.never_learnt && datum.delta == datum.start")
         .mark_text(text="×", baseline="bottom", fontSize=16, fontWeight="bold", color=ORANGE)
-        .encode(alt.X("frequency:O", sort=None), y=alt.value(0))
+        .encode(frequency_axis(selection), y=alt.value(0))
     )
     heading = ["How each frequency survives a perturbation", f"{_MEASURES[measure]}, median"]
     if measure == "retained":
@@ -75,7 +76,13 @@ def robustness(
         )
     if rows["ratio"].has_nulls():
         heading.append("Blank: the trained coefficient is zero, so there is no ratio.")
-    panel = _heat_map("delta", "size of the step, δ (radians)", measure, measure == "aligned")
+    panel = _heat_map(
+        frequency_axis(selection),
+        "delta",
+        "size of the step, δ (radians)",
+        measure,
+        measure == "aligned",
+    )
     return panels(
         panel + crosses,
         _cells(rows, "delta"),
@@ -97,7 +104,7 @@ def _cells(rows: pl.DataFrame, field: str) -> pl.DataFrame:
     )
 
 
-def _heat_map(field: str, label: str, quantity: str, signed: bool = False) -> alt.Chart:
+def _heat_map(x: alt.X, field: str, label: str, quantity: str, signed: bool = False) -> alt.Chart:
     scale = alt.Scale(scheme="viridis", domain=[0, 1.2], clamp=True)
     labels = "datum.value >= 1.2 ? '≥ 1.2' : datum.label"
     if signed:
@@ -108,7 +115,7 @@ def _heat_map(field: str, label: str, quantity: str, signed: bool = False) -> al
         alt.Chart()
         .mark_rect(strokeWidth=0.6)  # outlines close the hairlines that viewers leave between cells
         .encode(
-            alt.X("frequency:O", sort=None, title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
+            x,
             alt.Y("start:Q", title=label).scale(nice=False).axis(labelExpr=ticks),
             alt.Y2("stop:Q"),
             alt.Color("ratio:Q", title=quantity, scale=scale, legend=legend),

@@ -9,6 +9,7 @@ import polars as pl
 
 from specsweep.analysis.caveats import explained
 from specsweep.analysis.selection import By, Selection, Source, Where, select
+from specsweep.data.description import unit_of
 from specsweep.errors import InputError
 from specsweep.tables.rows import completeness
 from specsweep.values import as_label, as_text
@@ -17,7 +18,6 @@ Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChar
 Marks: TypeAlias = Mapping[str, str] | None
 """For a chart of training, the caveats of designs: see `Study.marks`."""
 
-FREQUENCY = "frequency (cycles over the range of x)"
 MOST_PANELS = 64
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8c8c8c"  # apart for colour-blind readers too
 _LINE_BREAKS = ", (?=[a-z_0-9]+ = )| (?=[(])"
@@ -30,6 +30,32 @@ def inline(labels: pl.DataFrame, rows: pl.DataFrame) -> Any:
     A chart has this one table, at its top level: the report's selectors filter it by `design_id`.
     """
     return {"values": labels.join(rows, "design_id", maintain_order="left_right").to_dicts()}
+
+
+def period_title(selection: Selection) -> str | None:
+    """If all designs are of data sets with one feature, whose frequencies are shown as periods."""
+    runs = selection.runs
+    if runs["dataset"].has_nulls() or runs["target_frequency_vectors"].count():
+        return None
+    units = sorted({unit_of(run.parts.data) for run in selection.settings.values()})
+    return f"period ({' or '.join(units)})"
+
+
+def with_periods(selection: Selection, rows: pl.DataFrame) -> pl.DataFrame:
+    if "frequency" not in rows.columns or not period_title(selection):
+        return rows
+    periods = selection.frequencies.with_data_units(rows)["data_period"]
+    return rows.with_columns(period=periods.round_sig_figs(4))
+
+
+def frequency_axis(selection: Selection, order: Any = None) -> alt.X:
+    """Slow to fast. Rows get their `period` from `panels`."""
+    axis = alt.Axis(labelAngle=0, labelOverlap=True)
+    if heading := period_title(selection):
+        return alt.X("period:O", sort="descending", title=heading, axis=axis)
+    return alt.X(
+        "frequency:O", sort=order, title="frequency (cycles over the range of x)", axis=axis
+    )
 
 
 def design_labels(selection: Selection, rows: pl.DataFrame, marks: Marks = None) -> pl.DataFrame:
@@ -115,7 +141,9 @@ def panels(
     independent: dict[str, Any] = dict.fromkeys(own_scales, "independent")
     chart: alt.FacetChart = (
         panel.properties(width=size[0], height=size[1])
-        .facet(facet, data=inline(labels, rows), columns=columns, align="all")
+        .facet(
+            facet, data=inline(labels, with_periods(selection, rows)), columns=columns, align="all"
+        )
         .properties(title=title(selection, heading, width=columns * (size[0] + 40), seeds=seeds))
         .resolve_scale(**independent)
     )

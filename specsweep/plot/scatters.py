@@ -17,7 +17,15 @@ from specsweep.analysis.selection import UNTRAINED, By, Source, Where, select
 from specsweep.analysis.study import Study
 from specsweep.errors import InputError
 from specsweep.plot.axes import from_zero, ticks
-from specsweep.plot.panels import Chart, charted, design_labels, inline, title
+from specsweep.plot.panels import (
+    Chart,
+    charted,
+    design_labels,
+    inline,
+    period_title,
+    title,
+    with_periods,
+)
 from specsweep.settings import SEEDS, keys_of
 from specsweep.values import as_label
 
@@ -100,13 +108,18 @@ def forecast(
         outcome="outcome",
         aliased="aliased",
     ).sort("frequency")
+    rows, field, named = with_periods(selection, rows), "frequency:O", period_title(selection)
+    if named:
+        field = "period:O"
     shades = alt.SchemeParams("viridis", extent=[0, 0.9])
-    marking: list[object] = [alt.Color("frequency:O", sort=None).scale(scheme=shades)]
+    marking: list[object] = [
+        alt.Color(field, sort=None, title=named or "frequency").scale(scheme=shades)
+    ]
     if 1 < len(selection.designs) <= 10:  # few enough to tell apart
         order = design_labels(selection, rows, study.marks)["design"].to_list()
         marking = [
             alt.Color("design:N", title=None, sort=order).legend(labelLimit=0),
-            alt.Size("frequency:O", sort=None).scale(range=[30, 160]),
+            alt.Size(field, sort=None, title=named or "frequency").scale(range=[30, 160]),
         ]
     scale, axis = from_zero(1.3 * max(*rows["epochs"], 10), linear_below=10)
     speeds = ticks(min(rows["speed"]) / 2, 2 * max(rows["speed"]))
@@ -146,6 +159,7 @@ def entanglement(
         charted(results, by, where), Rule.read(tolerance=tolerance, hold=hold, criterion=criterion)
     )
     selection = study.selection
+    selection.need_peaks()
     measured = Measured(selection, "entangling_capability")
     runs = (
         run_biases(study.times)

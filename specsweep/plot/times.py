@@ -10,7 +10,7 @@ from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import By, Source, Where
 from specsweep.analysis.study import Study
 from specsweep.plot.axes import from_zero
-from specsweep.plot.panels import BLUE, FREQUENCY, GREY, ORANGE, Chart, charted, panels
+from specsweep.plot.panels import BLUE, GREY, ORANGE, Chart, charted, frequency_axis, panels
 from specsweep.tables.text import time_interval_text, time_text
 
 
@@ -26,6 +26,7 @@ def convergence(
     """Median epochs until each target frequency is learnt, with the 95% interval over seeds."""
     rule = Rule.read(tolerance=tolerance, hold=hold, criterion=criterion)
     study = Study(charted(results, by, where), rule)
+    study.selection.need_peaks()
     table = convergence_table(study).filter(pl.col("runs") > 0)
     top = max(3 * max(table["budget"]), 10)
     rows = _marks(table)
@@ -36,7 +37,7 @@ def convergence(
 
     order = rows["frequency"].unique().sort().to_list()  # no layer has all of them
     base = alt.Chart().encode(
-        alt.X("frequency:O", sort=order, title=FREQUENCY).axis(labelAngle=0, labelOverlap=True),
+        frequency_axis(study.selection, order),
         tooltip=["frequency:O", "median:N", "interval:N", "reached:Q", "runs:Q", "caveat:N"],
     )
     unseen = (

@@ -12,7 +12,16 @@ from specsweep.tables.rows import Options, View
 from specsweep.tables.views import table_names, view
 from specsweep.values import as_text
 
-_ABOUT_TRAINING = {"convergence", "bias", "comparison", "redundancy", "dynamics", "loss", "fit"}
+_ABOUT_TRAINING = {
+    "convergence",
+    "bias",
+    "comparison",
+    "redundancy",
+    "scores",
+    "dynamics",
+    "loss",
+    "fit",
+}
 
 
 @dataclass

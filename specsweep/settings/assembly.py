@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
+from specsweep.attachments import Attachment
 from specsweep.circuits.family.reuploading import Reuploading
 from specsweep.circuits.models import CircuitModel
 from specsweep.circuits.pennylane.traced import Traced
 from specsweep.data.datasets import Dataset
 from specsweep.data.made_up import MadeUp
+from specsweep.data.own_target import OwnTarget
 from specsweep.data.sources import DataSource, Tracking
 from specsweep.errors import InputError, Problem
 from specsweep.own_code.functions import OwnFunction
@@ -28,6 +30,12 @@ class Assembled(NamedTuple):
     departures: dict[str, Any]  # those that have an effect and differ from their defaults
 
 
+class Stored(NamedTuple):
+    """A value as a stored run had it. It is neither checked again nor compared with a default."""
+
+    value: Any
+
+
 class _Bench:
     """Makes parts from the settings that were stated, and notes what each of them took."""
 
@@ -40,21 +48,26 @@ class _Bench:
     def _filled(self, kind: type[P], stated: Mapping[str, Any], context: dict[str, Any]) -> P:
         known = SimpleNamespace(**context)
         for key, setting in kind.settings.items():
-            default = setting.follows.value(known) if setting.follows else setting.default
+            if isinstance(stated.get(key), Stored):
+                default, value = None, stated[key].value
+            else:
+                default = setting.follows.value(known) if setting.follows else setting.default
+                value = stated.get(key, default)
             self.defaults[key] = default
-            setattr(known, key, stated.get(key, default))
+            setattr(known, key, value)
         fields = {field: value for field, value in vars(known).items() if field in kind.fields}
         return kind(**fields)
 
     def part(self, kind: type[P], **context: Any) -> P:
         """`context` is what it may need from other parts."""
         part = self._filled(kind, self._stated, context)
-        if problems := list(part.conflicts()):
+        was_checked = any(isinstance(self._stated.get(key), Stored) for key in kind.settings)
+        if not was_checked and (problems := list(part.conflicts())):
             self.problems += problems
             return part
         idle = set(part.idle())
         effective = {key: getattr(part, key) for key in kind.settings if key not in idle}
-        if not idle.isdisjoint(self._stated):  # or equal ids could give other numbers
+        if not (was_checked or idle.isdisjoint(self._stated)):  # or equal ids could differ
             part = self._filled(kind, effective, context)
         part = part.canonical()
         self.record.update((key, getattr(part, key)) for key in effective)
@@ -69,7 +82,11 @@ class _Bench:
         return self.part(SLOTS[slot].kinds[choice], **context)
 
     def data(self) -> DataSource:
-        return self.part(Dataset) if "dataset" in self._stated else self.part(MadeUp)
+        if "dataset" in self._stated:
+            return self.part(Dataset)
+        if isinstance(self._stated.get("target"), Attachment):
+            return self.part(OwnTarget)
+        return self.part(MadeUp)
 
     def model(self, n_features: int) -> CircuitModel:
         kind: type[CircuitModel] = Traced if "circuit" in self._stated else Reuploading

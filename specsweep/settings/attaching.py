@@ -8,13 +8,20 @@ from typing import Any
 from specsweep.attachments import Attachment
 from specsweep.circuits.pennylane.traced import attach_circuit
 from specsweep.data.datasets import attach_dataset
+from specsweep.data.own_target import attach_target
+from specsweep.data.reading.recipe import Recipe
 from specsweep.errors import InputError
 from specsweep.own_code.loading import names_function
 from specsweep.settings.assembly import n_features
 from specsweep.settings.catalogue import SETTINGS
 from specsweep.training.optimisers.own_optimiser import attach_optimiser
 
-RECIPES = {"dataset": ("x_columns", "y_column"), "circuit": ("weights_shape", "circuit_args")}
+RECIPES = {
+    "dataset": Recipe._fields,
+    "test_dataset": Recipe._fields,
+    "target": ("frequencies", "n_points"),
+    "circuit": ("weights_shape", "circuit_args"),
+}
 """The attachments that result folders keep, with the settings that say how each is made."""
 
 
@@ -22,7 +29,7 @@ def names_file(key: str, value: Any) -> bool:
     """Whether a setting's value is yet to be attached."""
     if key not in SETTINGS or not SETTINGS[key].names_file or isinstance(value, Attachment | None):
         return False
-    return key in RECIPES or names_function(value)
+    return key in ("dataset", "test_dataset", "circuit") or names_function(value)
 
 
 def located(source: Any, base: Path) -> Any:
@@ -56,8 +63,12 @@ class Files:
         def recipe(key: str) -> list[Any]:
             return [stated.get(name, SETTINGS[name].default) for name in RECIPES[key]]
 
-        if names_file("dataset", path := stated.get("dataset")):
-            stated["dataset"] = self._once(attach_dataset, path, *recipe("dataset"))
+        if "dataset" in stated:
+            for key in ("dataset", "test_dataset"):
+                if names_file(key, source := stated.get(key)):
+                    stated[key] = self._once(attach_dataset, source, key, *recipe(key))
+        elif names_file("target", source := stated.get("target")):
+            stated["target"] = self._once(attach_target, source, *recipe("target"))
         if names_file("circuit", source := stated.get("circuit")):
             features = n_features(stated)
             stated["circuit"] = self._once(attach_circuit, source, *recipe("circuit"), features)

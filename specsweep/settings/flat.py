@@ -8,13 +8,16 @@ from functools import cached_property
 from typing import Any, Unpack
 
 from specsweep import values
-from specsweep.attachments import Attachment, Name
+from specsweep.attachments import Attachment, Name, names_attachment
+from specsweep.data.frequencies import as_vectors, from_vector
 from specsweep.errors import InputError, Problem
 from specsweep.own_code.functions import OwnFunction
-from specsweep.settings.assembly import assemble
+from specsweep.settings.assembly import Stored, assemble
 from specsweep.settings.attaching import RECIPES, Files
 from specsweep.settings.catalogue import READERS, SEEDS, SETTINGS, SLOTS
 from specsweep.settings.keywords import Keywords
+
+_FOUND = ("track_frequencies", "trend")
 
 
 def _described() -> str:
@@ -44,9 +47,11 @@ the default. A setting that has no effect on the run keeps its default, and is N
     )
 
     def __init__(self, **given: Unpack[Keywords]) -> None:
+        stored = {key: value for key, value in given.items() if isinstance(value, Stored)}
         stated = {key: value for key, value in given.items() if value is not None}
-        self._stated = Files().attached(values.read_keys(stated, READERS, "setting"))
-        self.parts, self.record, self.departures = assemble(self._stated)
+        unread = {key: value for key, value in stated.items() if key not in stored}
+        self._stated = Files().attached(values.read_keys(unread, READERS, "setting"))
+        self.parts, self.record, self.departures = assemble(self._stated | stored)
 
     def __getattr__(self, key: str) -> Any:
         if key not in SETTINGS:
@@ -66,9 +71,10 @@ the default. A setting that has no effect on the run keeps its default, and is N
         stated = dict(self._stated)
         # A file is read again only if it must be, since it may have changed or gone.
         for key, recipe in RECIPES.items():
-            if key in stated and key not in changes and not changes.keys().isdisjoint(recipe):
+            is_kept = isinstance(stated.get(key), Attachment) and key not in changes
+            if is_kept and not changes.keys().isdisjoint(recipe):
                 if stated[key].source is None:
-                    message = f"name its file again to change {' or '.join(recipe)}"
+                    message = f"name it again to change {' or '.join(changes.keys() & recipe)}"
                     raise InputError(Problem(message, key))
                 stated[key] = stated[key].source
         return Settings(**{**stated, **changes})
@@ -76,7 +82,7 @@ the default. A setting that has no effect on the run keeps its default, and is N
     @property
     def attachments(self) -> list[Attachment]:
         """Those that a result folder keeps."""
-        return [self.record[key] for key in RECIPES if self.record[key]]
+        return [self.record[key] for key in RECIPES if isinstance(self.record[key], Attachment)]
 
     def identity(self, *without: str) -> dict[str, Any]:
         """What ids hash."""
@@ -114,22 +120,45 @@ the default. A setting that has no effect on the run keeps its default, and is N
         return values.digest(["lineage", self.identity("epochs") | self.following_epochs])
 
     def to_json(self) -> str:
-        return json.dumps(self.record, default=str)
+        details = {each.digest: each.details for each in self.attachments if each.details}
+        return json.dumps(
+            self.record | {"details": details} if details else self.record, default=str
+        )
 
     @classmethod
-    def from_json(cls, text: str, fetch: Callable[[str], bytes] | None = None) -> "Settings":
-        """`fetch` gives an attachment's content by its digest."""
+    def from_json(
+        cls, text: str, fetch: Callable[[str], bytes] | None = None, run_id: str = ""
+    ) -> "Settings":
+        """For a stored run, `fetch` gives an attachment's content by its digest."""
         record = json.loads(text)
-        for key in filter(record.get, RECIPES):
+        details = record.pop("details", {})
+        for key in (key for key in RECIPES if names_attachment(record.get(key))):
             if fetch is None:
                 raise InputError(Problem("is kept in the result folder; use results.run(id)", key))
             label, digest = Name.read(record[key])
-            record[key] = Attachment(digest, label, fetch(digest))
+            record[key] = Attachment(digest, label, fetch(digest), details.get(digest, {}))
         if (function := Name.read(record.get("optimizer") or "")).label:
             record["optimizer"] = OwnFunction(function.digest, function.label, b"")
+        has_own_peaks = any(isinstance(record[key], Attachment) for key in ("dataset", "target"))
+        if has_own_peaks:  # it keeps those that it had, whatever a search would find today
+            tracked = record["track_frequencies"]
+            record["track_frequencies"] = Stored(
+                tuple(map(from_vector, as_vectors(tracked).tolist()))
+            )
+            record["trend"] = Stored(record.get("trend") or 0)
         settings = cls(**record)
+        if has_own_peaks:
+            settings._leave_out_what_was_found(run_id)
         settings._stated = settings.departures  # so that defaults go on following in `replace`
         return settings
+
+    def _leave_out_what_was_found(self, run_id: str) -> None:
+        """Only its id tells whether a stored run's peaks and trend were given or were defaults."""
+        choices = _FOUND, _FOUND[:1], _FOUND[1:], ()
+        found = next(
+            (keys for keys in choices if values.digest(self.identity(*keys)) == run_id), ()
+        )
+        self.departures = {k: value for k, value in self.departures.items() if k not in found}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Settings) and self.run_id == other.run_id

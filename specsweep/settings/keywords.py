@@ -31,7 +31,15 @@ class Keywords(TypedDict, total=False):
     dataset: Any
     x_columns: Any
     y_column: Any
+    missing: Any
+    missing_values: Any
+    date_format: Any
+    decimal: Any
+    outliers: Any
+    split: Any
     test_share: float | str | None
+    test_dataset: Any
+    scaling: Any
     loss: Any
     optimizer: Any
     beta1: float | str | None
@@ -46,6 +54,7 @@ class Keywords(TypedDict, total=False):
     epochs: int | None
     eval_every: int | None
     track_frequencies: Any
+    trend: int | None
     engine: Any
     precision: Any
     seed: int | None

@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 from specsweep import fixes
-from specsweep.attachments import Name
+from specsweep.attachments import Name, names_attachment
 from specsweep.errors import InputError
 from specsweep.measurements import FOLDERS, MEASUREMENTS, kind_of
 from specsweep.measurements.forecast import Forecast
@@ -84,7 +84,8 @@ class Inventory:
 
     def _enter(self, row: dict[str, Any]) -> None:
         run_id = row["run_id"]
-        for digest in {Name.read(row[key]).digest for key in RECIPES if row[key]} - self._inputs:
+        needed = {Name.read(row[key]).digest for key in RECIPES if names_attachment(row[key])}
+        for digest in needed - self._inputs:
             self._damaged.add(layout.attachment_file(digest))
             self.lacking_inputs.add(run_id)
         if lost := [table for table in layout.TRAJECTORIES if not self._is_whole(table, row)]:
@@ -94,7 +95,7 @@ class Inventory:
         self._lineages[row["lineage_id"]][row["epochs"]] = run_id
         run = Ids(run_id, row["subject_id"])
         if self._older_files(run) and run_id not in self.lacking_inputs:
-            settings = cache(partial(records.stored_settings, self.folder, row["settings"]))
+            settings = cache(partial(records.stored_settings, self.folder, run_id, row["settings"]))
             self._note_missed_fixes(run, json.loads(row["settings"]), settings)
 
     def _is_whole(self, table: str, row: dict[str, Any]) -> bool:

@@ -31,7 +31,11 @@ RUN_COLUMNS: dict[str, Any] = {
     **SETTING_COLUMNS,
     "train_loss": float,
     "test_loss": float,
+    "test_rmse": float,
+    "test_r2": float,
     "target_power": float,
+    "n_parameters": int,
+    "two_qubit_gates": int,
     "seconds": float,
     "engine_used": str,
     "lightning_error": float,
@@ -94,7 +98,7 @@ def planned_row(settings: Settings) -> dict[str, Any]:
         "subject_id": settings.subject_id,
         "target_frequencies": [float(components(k)[0]) for k in analysed],
         "target_frequency_vectors": values.as_text(analysed) if data.n_features > 1 else None,
-        **{key: np.asarray(value).tolist() for key, value in data.scaling._asdict().items()},
+        **{key: np.asarray(value).tolist() for key, value in data.scale._asdict().items()},
     }
 
 

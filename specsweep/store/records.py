@@ -163,9 +163,9 @@ def _attached(folder: Folder, digest: str) -> bytes:
     raise InputError(f"{folder.name}/{path} is damaged or missing; running its job restores it")
 
 
-def stored_settings(folder: Folder, text: str) -> Settings:
+def stored_settings(folder: Folder, run_id: str, text: str) -> Settings:
     """With the circuit or data that the folder keeps for them."""
-    return Settings.from_json(text, partial(_attached, folder))
+    return Settings.from_json(text, partial(_attached, folder), run_id)
 
 
 def checkpoint_path(run_id: str) -> str:
@@ -209,6 +209,8 @@ def read_checkpoint(folder: Folder, run: Settings) -> Checkpoint | None:
     with contextlib.suppress(FileNotFoundError):
         if decoded := _decode_checkpoint(folder.read(checkpoint_path(run.run_id))):
             checkpoint, version = decoded
-            if not fixes.missed_fix((fixes.TRAINING,), version, run.record, lambda: run):
+            if not fixes.missed_fix(
+                (fixes.TRAINING, fixes.CHECKPOINT), version, run.record, lambda: run
+            ):
                 return checkpoint
     return None

@@ -120,7 +120,8 @@ class Results:
         designs = runs.filter(pl.col("run_id").is_in(older)).unique("design_id")
         if designs.is_empty():
             return runs
-        rows = [layout.settings_row(self.settings(text)) for text in designs["settings"]]
+        stored = designs.select("run_id", "settings").rows()
+        rows = [layout.settings_row(self.settings(*each)) for each in stored]
         keys = [key for key in layout.SETTING_COLUMNS if key not in SEEDS]
         known = pl.DataFrame(rows, {key: RUN_SCHEMA[key] for key in ("design_id", *keys)})
         joined = runs.join(known, "design_id", "left", maintain_order="left")
@@ -150,7 +151,7 @@ class Results:
     def failures(self) -> pl.DataFrame:
         """One row for each failed training or measurement, with its `stage` and `reason`."""
         rows = [
-            layout.settings_row(self.settings(failure.settings))
+            layout.settings_row(self.settings(failure.run_id, failure.settings))
             | {"settings": failure.settings, "stage": failure.stage, "reason": failure.reason}
             for failure in self.inventory.failures.values()
         ]
@@ -196,11 +197,11 @@ class Results:
             for reason, count in Counter(outdated[s] for s in stems if s in outdated).items()
         ]
 
-    def settings(self, text: str) -> Settings:
-        """From a cell of the `settings` column."""
-        if text not in self._settings:
-            self._settings[text] = stored_settings(self._folder, text)
-        return self._settings[text]
+    def settings(self, run_id: str, text: str) -> Settings:
+        """From a run's cell of the `settings` column."""
+        if run_id not in self._settings:
+            self._settings[run_id] = stored_settings(self._folder, run_id, text)
+        return self._settings[run_id]
 
     def run(self, prefix: str) -> Run:
         """The finished run whose id starts like this."""

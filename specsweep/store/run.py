@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from specsweep.arrays import Floats
-from specsweep.data.data_files import as_numbers
+from specsweep.data.datasets import Dataset
 from specsweep.errors import InputError
 from specsweep.settings import Settings
 from specsweep.store import layout, parquet
@@ -59,7 +59,7 @@ class Run:
     def read(cls, folder: Folder, run_id: str) -> "Run":
         files = read_files(folder, run_id)
         row = pl.read_parquet(files[layout.table_file("runs", run_id)])
-        return cls.of(stored_settings(folder, row["settings"].item()), files)
+        return cls.of(stored_settings(folder, run_id, row["settings"].item()), files)
 
     @property
     def run_id(self) -> str:
@@ -93,29 +93,30 @@ class Run:
 
     def _as_points(self, x: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         """One row a point, and the shape that they came in."""
-        points, features = as_numbers(x), self._model.circuit.n_features
-        if features > 1 and points.shape[-1:] != (features,):
-            raise InputError(
-                f"x needs a last axis of {features} features, got shape {points.shape}"
-            )
-        return points.reshape(-1, features), points.shape[:-1] if features > 1 else points.shape
+        from specsweep.data.reading.queries import query_points  # few commands need its libraries
+
+        data = self.settings.parts.data
+        names = data.column_names[:-1] if self.settings.dataset else None
+        return query_points(x, names, data.date_patterns[:-1])
 
     def predict(self, x: ArrayLike, *, data_units: bool = False) -> Floats:
         """The trained model at any points; with several features, those are the last axis.
 
         x and the result are scaled as in `fits`, unless `data_units` asks for a data set's own.
-        x may then hold dates, if the data set did.
+        x may then hold dates, if the data set did. A frame's columns are taken by name.
         """
-        (points, shape), scaling = self._as_points(x), self.settings.parts.data.scaling
+        (points, shape), data = self._as_points(x), self.settings.parts.data
+        scaling = data.scale
         if data_units:
             points = (points - scaling.x_offset) / scaling.x_scale
-        distance = np.abs(points - 0.5).max(initial=0) if self.settings.dataset else 0
-        if data_units and distance > _FARTHEST_SPANS:
-            raise InputError(
-                f"x lies over {_FARTHEST_SPANS} times the data's span away from it; check its units"
-            )
-        if not data_units and distance > 2:
-            raise InputError("x is far outside the scaled range [0, 1); pass data_units=True")
+        if isinstance(data, Dataset) and data.scaling == "range":
+            farthest_test = np.abs(data.rows.held_out.x - 0.5).max(initial=0)
+            distance = np.abs(points - 0.5).max(initial=0) - farthest_test
+            if data_units and distance > _FARTHEST_SPANS:
+                message = f"x lies over {_FARTHEST_SPANS} times the data's span away from it"
+                raise InputError(f"{message}; check its units")
+            if not data_units and distance > 2:
+                raise InputError("x is far outside the scaled range [0, 1); pass data_units=True")
         outputs = self._model.simulator.outputs(self.final_parameters, points)
         if data_units:
             outputs = scaling.y_offset + scaling.y_scale * outputs

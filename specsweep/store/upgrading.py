@@ -49,7 +49,7 @@ def _seal(folder: Folder, path: str) -> None:
 def _complete_row(folder: Folder, sizes: dict[str, int], path: str) -> None:
     table, numerics_version = _read(folder, path)
     (row,) = table.to_pylist()
-    row = layout.settings_row(stored_settings(folder, row["settings"])) | row
+    row = layout.settings_row(stored_settings(folder, row["run_id"], row["settings"])) | row
     for name in layout.TRAJECTORIES:
         column = f"{name}_bytes"
         row[column] = sizes.get(layout.table_file(name, row["run_id"]), row[column])

@@ -55,7 +55,8 @@ def measure(
 def stored_job(results: Results, measurements: Mapping[str, Any]) -> Job:
     if results.runs.is_empty():
         raise InputError(f"{results.location} has no finished run to measure")
-    cases = [results.settings(text).departures for text in results.runs["settings"].sort()]
+    stored = results.runs.sort("settings").select("run_id", "settings").rows()
+    cases = [results.settings(*each).departures for each in stored]
     return Job("measure", cases=cases, measure=measurements)
 
 
@@ -75,6 +76,8 @@ def carry_out(
         raise InputError("serial runs in this process, so it takes neither workers nor an address")
     folder, tally = planned.inventory.folder, planned.tally
     with closing(Progress(len(planned.work), quiet=quiet)) as progress:
+        for line in planned.data:
+            progress.say(line)
         for warning in planned.warnings:
             progress.say(f"warning: {warning}")
         inventory = _open_for_writing(planned, progress.say)
@@ -115,13 +118,12 @@ def _open_for_writing(planned: Plan, say: Callable[[str], None]) -> Inventory:
             if path.startswith(("jobs/", "failures/")):
                 say(f"warning: removing {path}, which is damaged and holds no results")
                 folder.remove(path)
+        if planned.work:
+            folder.probe()
+            folder.sweep_up()
         if planned.trains and planned.record.path not in inventory.jobs:
             records.write_record(folder, planned.record)
             inventory.jobs[planned.record.path] = planned.record
-        elif planned.work:
-            folder.probe()
-        if planned.work:
-            folder.sweep_up()
         if inventory.damaged:
             inventory = Inventory(folder, inventory)
         # New files in `runs` must have the columns of the old, or other programs cannot read it.

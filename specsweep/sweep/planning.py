@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from specsweep.data.description import described
 from specsweep.errors import InputError
 from specsweep.jobs.cautions import warnings_for
 from specsweep.jobs.job import Job
@@ -113,8 +114,20 @@ class Plan:
         return max(Work(run, True, self.job.measurements).memory_bytes for run in self.job.designs)
 
     @cached_property
+    def data(self) -> list[str]:
+        """What was read of each data set or target function, and its peaks."""
+        sources = {
+            (run.parts.data, (run.dataset or run.target).label): None
+            for run in self.job.designs
+            if run.parts.data.has_own_peaks
+        }
+        blocks = dict.fromkeys(tuple(described(*source)) for source in sources)
+        return [line for block in blocks for line in block]
+
+    @cached_property
     def warnings(self) -> list[str]:
         found, ours = warnings_for(self.job.runs), set(self.record.run_ids)
+        found += dict.fromkeys(note for run in self.job.designs for note in run.parts.data.notes)
         given = (key for key, value in self.job.fixed.items() if value is not None)
         if idle := [key for key in given if all(run.record[key] is None for run in self.job.runs)]:
             found.append(f"these settings have no effect on any run: {', '.join(idle)}")

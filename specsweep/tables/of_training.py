@@ -9,6 +9,7 @@ from specsweep.analysis import (
     comparison,
     convergence,
     predictors,
+    scores,
 )
 from specsweep.analysis.caveats import ALIASED, in_words
 from specsweep.analysis.intervals import FEWEST_SEEDS
@@ -19,6 +20,7 @@ from specsweep.tables.text import (
     Row,
     bounded_texts,
     cell_text,
+    estimate_text,
     interval_text,
     rounded_to_match,
     time_interval_text,
@@ -41,6 +43,13 @@ def _timing_notes(study: Study, table: pl.DataFrame) -> list[str]:
     return notes
 
 
+def _caveats(study: Study, table: pl.DataFrame) -> list[str]:
+    peakless = study.selection.without_peaks
+    return [
+        "no peak" if row["design_id"] in peakless else in_words(row) for row in table.to_dicts()
+    ]
+
+
 def convergence_view(study: Study, options: Options) -> View:
     selection, table = study.selection, convergence.convergence_table(study)
     gradients = ["median_gradients"] if "median_gradients" in table else []
@@ -57,7 +66,7 @@ def convergence_view(study: Study, options: Options) -> View:
             "median_gradients: the same time in evaluations of the gradient over all points."
         )
     made = View(convergence.for_files(table), rows, notes)
-    return with_caveats(made, [in_words(row) for row in table.to_dicts()])
+    return with_caveats(made, _caveats(study, table))
 
 
 def bias_view(study: Study, options: Options) -> View:
@@ -70,7 +79,7 @@ def bias_view(study: Study, options: Options) -> View:
     notes = [meaning, *_timing_notes(study, table)]
     if table["bias_min"].has_nulls():
         notes.append("A design needs finished runs with two target frequencies to have a bias.")
-    return with_caveats(View(table, rows, notes), [in_words(row) for row in table.to_dicts()])
+    return with_caveats(View(table, rows, notes), _caveats(study, table))
 
 
 def comparison_view(study: Study, options: Options) -> View:
@@ -118,6 +127,33 @@ def redundancy_view(study: Study, options: Options) -> View:
         *_timing_notes(study, table.drop_nulls("rho")),
     ]
     return View(table, list(map(shown, table.to_dicts())), notes)
+
+
+def scores_view(study: Study, options: Options) -> View:
+    selection, table = study.selection, scores.scores_table(study.selection)
+    baselines = [name for name in scores.BASELINES if table[name].count()]
+    rows = [
+        texts(selection, row, "runs", "tested")
+        | {name: estimate_text(row, name) for name in ("test_rmse", "test_r2")}
+        | texts(selection, row, *baselines)
+        | {"ratio": estimate_text(row, "ratio")}
+        | texts(selection, row, "failed")
+        for row in table.to_dicts()
+    ]
+    labels = sorted({run.parts.data.column_names[-1] for run in selection.settings.values()})
+    notes = [
+        f"Medians over seeds [95% interval, from six seeds]. Errors are in the units of "
+        f"{' and '.join(labels)}, on the test points.",
+        "The baselines see the same training points. ratio: test_rmse over that of the best "
+        "baseline, so below 1 the circuit beats them all.",
+    ]
+    apart = scores.keys_of_the_test(selection)
+    if len(table) > (table.n_unique(apart) if apart else 1):
+        among = f" for each {' and '.join(apart)}" if apart else ""
+        notes.append(f"Best first{among}. The best of many on the same test is a little flattered.")
+    if any(run.dataset and run.record["phase_seed"] is None for run in selection.settings.values()):
+        notes.append("Where all seeds share one test set, the intervals speak of that set alone.")
+    return View(table, rows, notes)
 
 
 def runs_view(study: Study, options: Options) -> View:

@@ -21,6 +21,7 @@ VIEWS: dict[str, Callable[[Study, Options], View]] = {
     "bias": of_training.bias_view,
     "comparison": of_training.comparison_view,
     "redundancy": of_training.redundancy_view,
+    "scores": of_training.scores_view,
     "robustness": of_measurements.robustness_view,
     "coefficients": of_measurements.coefficients_view,
     "forecast": of_measurements.forecast_view,
@@ -39,7 +40,8 @@ def view(name: str, selection: Selection, options: Options) -> View:
     study = Study(selection, options.rule, options.best)
     made = VIEWS.get(name, partial(of_measurements.measurement_view, name))(study, options)
     chosen = [str(study.best)] if study.best else []
-    notes = [*made.notes, *chosen, *selection.outdated_notes, completeness(selection)]
+    notes = [*made.notes, *chosen, *selection.data_notes, *selection.outdated_notes]
+    notes.append(completeness(selection))
     return made._replace(notes=notes)
 
 

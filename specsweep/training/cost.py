@@ -7,7 +7,7 @@ from specsweep.training.run_parts import Parts
 
 
 def _quadrature_nodes(parts: Parts) -> int:
-    return parts.node_count(parts.model.size.reach, parts.data.n_train) or 0
+    return parts.node_count(parts.model.size.reach * parts.data.span, parts.data.n_train) or 0
 
 
 def nodes(parts: Parts) -> int:
@@ -34,11 +34,12 @@ def _memory_by_cause(parts: Parts) -> dict[tuple[str, ...], float]:
     rows = _quadrature_nodes(parts)
     if not parts.data.is_evenly_spaced:
         rows += len(parts.tracking.track_frequencies)
+    per_point = 560 + 40 * parts.data.n_features * (1 + parts.tracking.trend) + 64 * rows
     outputs = 64 * min(parts.duration.n_records * points, 2**20)
     return {
         parts.model.size_settings: states,
         ("epochs", "eval_every", "track_frequencies"): 200 * _records(parts),
-        parts.data.size_settings: outputs + parts.data.n_train * (600 + 64 * rows),
+        parts.data.size_settings: outputs + parts.data.n_train * per_point,
         ("optimizer",): parts.optimiser.extra_cost(points, size.parameters)[1],
     }
 
@@ -64,7 +65,10 @@ def check_memory(parts: Parts) -> None:
 
 
 def disk_bytes(parts: Parts) -> int:
-    fits, parameters = 44 * parts.data.n_train, 32 * parts.model.size.parameters
+    fits, parameters = (
+        (34 + 10 * parts.data.n_features) * parts.data.n_train,
+        32 * parts.model.size.parameters,
+    )
     return int(18_000 + 14 * _records(parts) + fits + parameters)
 
 

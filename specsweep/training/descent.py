@@ -41,7 +41,7 @@ class Stepwise:
 
     def advance(self, states: Sequence[State], stop: int, watched: Sequence[int]) -> list[Stretch]:
         model, step, wanted = self._model, self._step, set(watched)
-        factor, n_batches = model.parts.schedule.factor, model.parts.batches.count
+        factor, n_batches = model.parts.schedule.factor, model.n_batches
         simulator, whole = model.simulator, model.objective
         ((start, parameters, state),) = states
         train, test = [], []

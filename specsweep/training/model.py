@@ -25,6 +25,12 @@ class Model:
         self.train, self.test = parts.data.samples(parts.seeds.phase_seed)
         self.n_angles = self.circuit.n_parameters - len(parts.model.initial_scales)
 
+    @property
+    def n_batches(self) -> int:
+        """In an epoch. Where points repeat, each seed's split has a size of its own."""
+        batches = self.parts.batches
+        return 1 if batches.count == 1 else -(-len(self.train.y) // batches.size)
+
     @cached_property
     def plain_simulator(self) -> Simulator:
         return self.parts.engine.simulator(self.circuit)
@@ -66,7 +72,8 @@ class Model:
     @cached_property
     def spectrum_at_points(self) -> Transform:
         """The tracked spectrum, from values at the training points."""
-        return self.parts.data.spectrum_over(self.train.x, self.parts.tracking.vectors)
+        tracking = self.parts.tracking
+        return self.parts.data.spectrum_over(self.train.x, tracking.vectors, tracking.trend)
 
     @cached_property
     def spectrum(self) -> Transform:

@@ -1,0 +1,90 @@
+"""How well each design predicts its test points, beside the simplest models on the same splits."""
+
+from typing import Any
+
+import polars as pl
+
+from specsweep.analysis.selection import By, Selection, Source, Where
+from specsweep.analysis.study import Study
+from specsweep.analysis.summaries import medians
+from specsweep.data import scoring
+from specsweep.data.points import Sample
+from specsweep.errors import InputError
+from specsweep.settings import SEEDS, keys_of
+from specsweep.store.contents import circuit_counts, test_scores
+
+BASELINES = ("mean_rmse", "linear_rmse", "last_value_rmse")
+_FIGURES = ("test_rmse", "test_r2")
+
+
+def _stored_fit(selection: Selection, run_id: str) -> tuple[Sample, Sample, Any]:
+    """The run's training points, its test points, and its outputs at those."""
+    fits = selection.results.collect("fits", lambda rows: rows, [run_id])
+    train, test = (fits.filter(split=split) for split in ("train", "test"))
+
+    def sample(rows: pl.DataFrame) -> Sample:
+        x = rows["x_vector"].explode() if fits["x_vector"].count() else rows["x"]
+        return Sample(x.to_numpy().reshape(len(rows), -1), rows["target"].to_numpy())
+
+    return sample(train), sample(test), test["model"].to_numpy()
+
+
+def run_scores(selection: Selection) -> pl.DataFrame:
+    """For each run with test points. `ratio` is its RMSE over that of its split's best baseline."""
+    data_ids = {
+        design_id: str([run.record[key] for key in keys_of("data")])
+        for design_id, run in selection.settings.items()
+    }
+    by_split: dict[tuple[Any, ...], dict[str, Any]] = {}
+    rows, columns = [], ("run_id", "design_id", *SEEDS, "y_scale", "numerics_version", *_FIGURES)
+    for row in selection.runs.drop_nulls("test_loss").select(columns).iter_rows(named=True):
+        split = data_ids[row["design_id"]], row["phase_seed"], row["numerics_version"]
+        if split not in by_split or row["test_rmse"] is None:  # 0.1.0 stored no scores
+            train, test, outputs = _stored_fit(selection, row["run_id"])
+            row |= test_scores(outputs, test.y, row["y_scale"])
+            by_split[split] = dict.fromkeys(BASELINES) | {
+                f"{name}_rmse": scoring.rmse(predicted, test.y, row["y_scale"])
+                for name, predicted in scoring.baselines(train, test.x).items()
+            }
+        rows.append(row | by_split[split])
+    if not rows:
+        raise InputError("these runs hold no rows out, so they have no scores; set test_share")
+    scored = pl.DataFrame(rows, schema_overrides=dict.fromkeys([*_FIGURES, *BASELINES], pl.Float64))
+    ratio = pl.col("test_rmse") / pl.min_horizontal(BASELINES)
+    return scored.with_columns(pl.col(SEEDS).cast(pl.Int64), ratio=ratio)
+
+
+def keys_of_the_test(selection: Selection) -> list[str]:
+    """The settings that vary here and change the test points or their labels."""
+    of_data = (key for key in selection.keys if key in keys_of("data"))
+    return [key for key in of_data if key not in ("noise_std", "scaling")]
+
+
+def scores_table(selection: Selection) -> pl.DataFrame:
+    """Best first among the designs that share their test: other errors are not comparable."""
+    runs, key = run_scores(selection), ["design_id"]
+    table = runs.group_by(key, maintain_order=True).agg(runs=pl.len().cast(pl.Int64))
+    for name in (*_FIGURES, "ratio"):
+        estimates = medians(runs, key, pl.col(name), [name, f"{name}_low", f"{name}_high"])
+        table = table.hstack(estimates.drop(key))
+    about = [
+        {"design_id": design_id, "tested": run.parts.data.tested} | circuit_counts(run.parts)
+        for design_id, run in selection.settings.items()
+    ]
+    table = table.join(runs.group_by(key).agg(pl.median(*BASELINES)), key)
+    table = selection.labelled(table.join(pl.DataFrame(about, infer_schema_length=None), key))
+    apart = keys_of_the_test(selection)
+    first_of_its_test = pl.col("#").min().over(apart) if apart else pl.lit(0)
+    ordered = table.with_row_index("#").with_columns(first_of_its_test.alias("#"))
+    return ordered.sort("#", "test_rmse", nulls_last=True, maintain_order=True).drop("#")
+
+
+def scores(
+    results: Source, by: By = None, where: Where = None, *, best: str | None = None
+) -> pl.DataFrame:
+    """Median RMSE and R² on the test points for each design, in the data's units, best first.
+
+    Beside them stand the RMSE of the training mean, of a linear fit and, beyond the end, of the
+    last value. `ratio` is the design's RMSE over the best of those: below 1, it beats them all.
+    """
+    return scores_table(Study.read(results, by, where, best).selection)

@@ -1,0 +1,1 @@
+"""Finding the periods that a data set really has."""
