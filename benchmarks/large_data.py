@@ -16,10 +16,10 @@ MEASURED = """
 import re, sys, time
 started = time.perf_counter()
 from specsweep import Job, plan
-from specsweep.data.datasets import attach_dataset
+from specsweep.data.datasets import Recipe, attach_dataset
 path, step = sys.argv[1:]
 if step == "reading":
-    attach_dataset(path, "dataset", ("0..7",), -1, "refuse", None, "auto", "auto", "refuse")
+    attach_dataset(path, "dataset", Recipe(("0..7",), -1, "refuse", None, "auto", "auto", "refuse"))
 else:
     fixed = {"dataset": path, "x_columns": "0..7", "y_column": -1, "n_qubits": 4, "n_layers": 4}
     planned = plan(Job(fixed=fixed, seeds=10), path + ".out")

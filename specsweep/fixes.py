@@ -76,6 +76,13 @@ FIXES = [
         lambda run: bool(run["test_share"]),
         _has_repeated_points,
     ),
+    Fix(
+        2,
+        (TRAINING, "forecast"),
+        "a data set's labels were scaled past the observable's range",
+        lambda run: bool(run["dataset"]),
+        lambda run: bool(getattr(run.parts.data, "fitted_ends", None)),
+    ),
     Fix(2, (TRAINING,), _OLD_PEAKS, lambda run: bool(run["dataset"]), _tracks_other_peaks),
     Fix(
         2,

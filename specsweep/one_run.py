@@ -1,5 +1,6 @@
 """The verb `train`: one run in this process, with no Ray and no files."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -64,6 +65,8 @@ def train(
     if not isinstance(settings, Settings):
         raise InputError(f"train needs specsweep.Settings(...), got {type(settings).__name__}")
     check_memory(settings.parts)
+    for note in (*settings.parts.model.notes, *settings.parts.data.notes):
+        warnings.warn(note, stacklevel=2)
     with one_thread():
         model = Model(settings.parts)
         given = None if initial_parameters is None else model.read_parameters(initial_parameters)

@@ -96,7 +96,7 @@ def test_workers_get_gates_and_no_code():
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("RX(x,", "RX(x * x,", ["job.yaml:2: circuit:", "model.py:7"]),
+        ("RX(x,", "RX(x * weights[0] ** 2,", ["job.yaml:2: circuit:", "model.py:7"]),
         ("def paper", "def papers", ["did you mean papers?"]),
         ("weights_shape: 16", "weights_shape: [depth]", ["weights_shape", "circuit_args"]),
         ("seeds: 2", "grid: {n_layers: [1, 2]}", ["no effect"]),

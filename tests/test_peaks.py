@@ -47,8 +47,11 @@ def periods(x, y, **settings):
         (T, wave(240) + wave(80) + wave(48), [240, 80, 48]),
         (WEEKDAYS, wave(30, WEEKDAYS) + WEEKDAYS / 9, [30]),
         (SPARSE, wave(0.6, SPARSE) + 0.1 * NOISE[:40], [0.6]),
+        (T, np.exp(-(((T - 120) / 9.6) ** 2)) + 0.02 * NOISE, []),
+        (T, sum(np.sin(2 * np.pi * k * T / 240) for k in (5, 6, 8, 7)), [48, 40, 34.3, 30]),
+        (T, wave(240) + wave(120), [240, 120]),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_known_series(x, y, expected):
     assert periods(x, y) == pytest.approx(expected, rel=0.01)
@@ -112,9 +115,20 @@ def test_data_with_no_peak_trains_and_has_scores_and_no_bias(cli):
         assert (
             cli("run", "job.yaml", f"dataset={dataset}", "--serial", "--out", "out").returncode == 0
         )
-        assert specsweep.spectral_bias("out").select("runs", "bias").row(0) == (0, None)
+        assert specsweep.spectral_bias("out").select("runs", "bias").row(0) == (1, None)
         assert "no peak" in cli("table", "out", "bias").stdout
         assert cli("report", "out").returncode == 0
+
+
+def test_a_period_of_two_steps_is_named_though_it_cannot_be_tracked(tmp_path):
+    plan = specsweep.plan(Job(fixed={"dataset": (T, (-1) ** T + 0.1 * NOISE)}), tmp_path)
+    assert "cannot show its phase: period 2 units" in plan.data[1]
+
+
+def test_features_that_never_reach_the_observable_are_named(tmp_path):
+    x = np.random.default_rng(0).random((40, 8))
+    plan = specsweep.plan(Job(fixed=TINY | {"dataset": (x, x[:, 7])}), tmp_path)
+    assert "never reach the observable (x6, x7)" in " ".join(plan.warnings)
 
 
 def test_64_features():

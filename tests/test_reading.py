@@ -59,8 +59,10 @@ def dated(pattern, days=DAYS):
         "% by MATLAB\n" + ROWS.replace(",", " ").replace(".", ","),
         CLEAN.replace("note", "°C").encode("cp1252"),
         CLEAN.encode("utf-16"),
+        "# y,x,z\n" + CLEAN,
+        ROWS.replace(",", "\t").replace("\n", "\t\n"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_text_as_people_save_it(text):
     assert saved(text) == given()
@@ -95,6 +97,29 @@ def test_other_containers():
     for name in ("a.parquet", "a.npy", "a.xlsx", "a.csv.gz"):
         with pytest.raises(InputError, match=f"{name}: (is not a whole|cannot be read)"):
             saved(b"PK\x03\x04 and no more", name)
+
+
+def test_errors_in_a_workbook_are_no_empty_rows():
+    book = io.BytesIO()
+    with xlsxwriter.Workbook(book) as workbook:
+        sheet = workbook.add_worksheet()
+        for at, row in enumerate(zip(X, Y, strict=True)):
+            sheet.write_row(at, 0, row)
+        for column in range(2):
+            sheet.write_formula(5, column, "=1/0", value="#DIV/0!")
+    with pytest.raises(InputError, match=r"row 6, column #0: .*#DIV/0!"):
+        saved(book.getvalue(), "a.xlsx")
+
+
+def test_a_name_may_start_like_a_comment_and_a_minus_one_may_be_a_step():
+    assert saved("% cover,y\n" + ROWS, x_columns="% cover") == given()
+    assert given(np.arange(-1, 31)).parts.data.scale.x_offset == [-1]
+
+
+def test_months_of_pandas_and_tables_of_arrow():
+    months = pd.period_range("2000-01", periods=32, freq="M")
+    assert given(months) == given(months.to_timestamp())
+    assert Settings(dataset=pa.table({"x": X, "y": Y}), **TINY) == given()
 
 
 def test_frames_and_arrays():
@@ -170,7 +195,7 @@ def test_months_across_a_row_become_points():
         (CLEAN.replace("1991.0,4.0", "1991.0,NaN"), "row 4, column y"),
         (CLEAN.replace("1991.0,4.0", "1991.0,1e999"), "row 4, column y"),
         (CLEAN.replace("1991.0,4.0", "1991.0,2020-03-01"), "row 4, column y: .*'2020-03-01'"),
-        (ROWS.replace("1990.0,3.0", "1990.0,oops"), "row 1, column column 1: .*'oops'"),
+        (ROWS.replace("1990.0,3.0", "1990.0,oops"), "row 1, column #1: .*'oops'"),
         (CLEAN.replace(".", ","), "row 2 has 5 cells, and the header has 3"),
         (CLEAN.replace(",4.0", ',"4,5"'), "use one decimal mark"),
         (CLEAN.replace("1991.0,4.0,a", "1991.0,2,9"), "row 4 has 2,9, which may be two cells"),
@@ -191,8 +216,18 @@ def test_months_across_a_row_become_points():
         ("x,y\n1,2\n", "4 to 1,000,000 rows"),
         (bytes(range(256)), "is not text"),
         ("", "empty"),
+        ("# x and y\n" + ROWS.replace(",", " 7 "), "may not be one name for each column"),
+        ("x (s) y err\n" + ROWS.replace(",", " ").replace("\n", " 1 2\n"), "may not be one name"),
+        (ROWS + CLEAN, "32 lines that look like data, from row 1, above the table"),
+        ("1 NaN\n2 NaN\n" + ROWS.replace(",", " 7 "), "2 lines that look like data"),
+        (
+            ROWS + "".join(f"{2010 + at},{at}e-3\n{2020.5 + at},-32768\n" for at in range(20)),
+            "32768",
+        ),
+        ("".join(f"{1990 + at // 12}.{at % 12 + 1:02},{y}\n" for at, y in enumerate(Y)), "%Y.%m"),
+        ("".join(f"{2019 + at // 16}{at % 16 + 1:03},{y}\n" for at, y in enumerate(Y)), "%Y%j"),
     ],
-    ids=range(26),
+    ids=range(33),
 )
 def test_bad_files_are_refused_with_the_cause(text, cause):
     with pytest.raises(InputError, match=cause):

@@ -90,6 +90,30 @@ def test_a_test_file_that_shares_points_is_refused_and_another_is_kept_with_the_
     assert specsweep.scores(tmp_path).select("runs", "tested").row(0) == (1, "another file")
 
 
+def test_columns_in_another_order_are_never_taken_by_position():
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 3)), columns=["a", "b", "y"])
+    train, test = (frame[["a", "b"]][:20], frame.y[:20]), (frame[["b", "a"]][20:], frame.y[20:])
+    with pytest.raises(InputError, match="in another order"):
+        Settings(dataset=train, test_dataset=test)
+    run = specsweep.train(Settings(dataset=train, **TINY))
+    assert run.predict(frame[["b", "a"]].iloc[0]) == run.predict(frame)[0]
+
+
+def test_axes_of_the_data(tmp_path):
+    grid = {"split": ["random", "end"], "scaling": ["range", "none"]}
+    fixed = {"dataset": (X / 10 - 190, (Y - 685) / 1e4), "input_scale": "2pi", "epochs": 100}
+    results = swept(tmp_path, fixed, grid=grid, seeds=2)
+    assert "replays the start" in " ".join(
+        specsweep.plan(Job(fixed=fixed, grid=grid), "a").warnings
+    )
+    assert set(specsweep.scores(results, best="scaling")["scaling"]) == {"range"}
+    with pytest.raises(InputError, match="the easiest test would win"):
+        specsweep.scores(results, best="split")
+    for draw in (plot.fit, plot.loss):
+        rows = next(iter(draw(results).to_dict()["datasets"].values()))
+        assert {row["split"] for row in rows} == {"train", "test"}
+
+
 def test_unscaled_data_reach_the_circuit_as_they_are():
     x = np.linspace(-6, 6, 300)
     run = specsweep.train(Settings(dataset=(x, np.sin(2 * x) / 2), scaling="none", **TINY))

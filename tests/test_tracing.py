@@ -15,8 +15,7 @@ from scipy.stats import unitary_group
 from specsweep import InputError, Settings
 from specsweep.circuits import spectrum
 from specsweep.circuits.gates import Monomial, PauliTerm
-from specsweep.circuits.pennylane import recording
-from specsweep.circuits.pennylane.tracing import trace
+from specsweep.circuits.pennylane import recording, tracing
 from specsweep.circuits.serial import from_json, to_json
 from specsweep.own_code.loading import function_and_label
 
@@ -53,6 +52,11 @@ OBSERVABLES = [
     lambda: qml.Projector([1, 0], [7, "a"]) @ qml.X(0),
     lambda: qml.Projector(U1[0], [7]) - 3 * qml.H(0),
 ]
+
+
+def trace(function, shapes, n_features, arguments):
+    points = np.random.default_rng(0).uniform(0.1, 0.9, (1, n_features))
+    return tracing.trace(function, shapes, points, arguments)[0]
 
 
 def traced_from(file):
@@ -211,17 +215,14 @@ def after(operations):
 DEVICE = qml.device("default.qubit")
 PLAIN = rotated_by(lambda w, x: x)
 REFUSED = [
-    (rotated_by(lambda w, x: np.sin(x)), "RX on wires .0.: its angle has sin involving x"),
     (rotated_by(lambda w, x: x + 1e-30 * pnp.tanh(w[0])), "RX.*tanh involving the weights"),
-    (rotated_by(lambda w, x: 2 * jnp.sin(x) + w[0]), "RX.*sin involving x"),
-    (rotated_by(lambda w, x: x**2), "RX.*a power involving x"),
-    (rotated_by(lambda w, x: x * (x + 1)), "RX.*x times x"),
+    (
+        rotated_by(lambda w, x: np.sin(w[0] * x)),
+        "RX on wires .0.: .*sin involving the weights and x",
+    ),
+    (rotated_by(lambda w, x: x[1]), "IndexError.*features"),
     (rotated_by(lambda w, x: w @ w), "RX.*a weight times a weight"),
     (rotated_by(lambda w, x: x / w[0]), "RX.*a division involving the weights"),
-    (rotated_by(lambda w, x: abs(x)), "RX.*abs"),
-    (rotated_by(lambda w, x: x % 1e9), "RX.*remainder"),
-    (rotated_by(lambda w, x: np.clip(x, -1e9, 1e9)), "clips"),
-    (rotated_by(lambda w, x: jnp.clip(x, -1e9, 1e9)), "RX.*max"),
     (rotated_by(lambda w, x: jnp.where(x > 1e9, w[0], x)), "RX.*gt involving x"),
     (rotated_by(lambda w, x: jnp.float32(x)), "RX.*float32"),
     (rotated_by(lambda w, x: x if x < 1e9 else 0), "branches"),
@@ -231,7 +232,6 @@ REFUSED = [
     (rotated_by(lambda w, x: w), "RX.*shape"),
     (rotated_by(lambda w, x: jnp.sum(w) + w[2]), "out of range"),
     (rotated_by(lambda w, x: jnp.sum(jnp.asarray(w)[jnp.array([0, 2])])), "out of range"),
-    (rotated_by(lambda w, x: x[0]), "single number.*features"),
     (rotated_by(lambda w, x: jnp.sum(w) * np.sin(x)), "both NumPy and jax.numpy"),
     (rotated_by(lambda w, x: w[2]), "IndexError.*weights_shape"),
     (rotated_by(lambda w, x: np.random.default_rng().normal()), "different circuits"),
@@ -243,7 +243,6 @@ REFUSED = [
     (after(lambda w, x: qml.QubitUnitary(np.eye(2) * x, 0)), "QubitUnitary.*matrix depends"),
     (after(lambda w, x: qml.QubitUnitary(U1.round(3), 0)), "QubitUnitary.*unitary"),
     (after(lambda w, x: qml.AmplitudeEmbedding(w, 0, normalize=True)), "Amplitude.*depends"),
-    (after(lambda w, x: qml.IQPEmbedding([x, x], [0, 1])), "IQPEmbedding.*x times x"),
     (after(lambda w, x: qml.evolve(qml.X(0) + qml.Z(0), x)), "do not commute"),
     (after(lambda w, x: qml.QFT(range(25))), "QFT.*24 qubits"),
     (after(lambda w, x: qml.pow(qml.RX(x, 0), 10**9)), "200,000 gates"),
@@ -254,9 +253,12 @@ REFUSED = [
     (lambda w, x: [qml.expval(qml.Z(0)), qml.expval(qml.Z(1))], "2 measurements"),
     (lambda w, x: qml.var(qml.Z(0)), "not var"),
     (lambda w, x: None, "NoneType"),
-    (lambda w: None, "positional argument"),
+    (lambda w: None, "one argument for its weights"),
     (qml.set_shots(qml.QNode(PLAIN, DEVICE), 100), "shots"),
-    (qml.noise.insert(qml.QNode(PLAIN, DEVICE), qml.BitFlip, 0.1), "transforms"),
+    (
+        qml.noise.insert(qml.QNode(PLAIN, qml.device("default.mixed")), qml.BitFlip, 0.1),
+        "such as noise or a transform",
+    ),
 ]
 
 

@@ -43,6 +43,8 @@ class Best:
             )
         if axis == "eval_every":
             raise InputError("best eval_every: it changes the records, and not the training")
+        if selection.runs["dataset"].count() and axis in selection.keys_of_the_test:
+            raise InputError(f"best {axis}: it changes the test, so the easiest test would win")
         if selection.runs["test_loss"].has_nulls():
             raise InputError(
                 f"best {axis}: on a data set, best means the least loss on held-out rows, and "
@@ -52,7 +54,7 @@ class Best:
     def __str__(self) -> str:
         runs, rules = self._selection.runs, []
         if runs["dataset"].count():
-            rules.append("the least held-out loss on a data set")
+            rules.append("the least held-out loss (RMSE) on a data set")
         if runs["dataset"].has_nulls():
             rules.append("the least time until all target frequencies have converged")
         return (
@@ -64,7 +66,9 @@ class Best:
         selection = self._selection
         learnt = pl.when(~pl.col("aliased").fill_null(False)).then("converged")
         slowest = times.group_by("run_id").agg(time=learnt.cast(float).fill_null(math.inf).max())
-        score = pl.when(pl.col("dataset").is_null()).then("time").otherwise("test_loss")
+        # Designs may scale their labels differently, or have different losses.
+        error = pl.coalesce("test_rmse", pl.col("test_loss").sqrt() * pl.col("y_scale"))
+        score = pl.when(pl.col("dataset").is_null()).then("time").otherwise(error)
         finished = selection.runs.join(slowest, "run_id").select(
             "design_id", *SEEDS, score=score, loss="test_loss"
         )

@@ -2,19 +2,21 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from specsweep.analysis.selection import By, Selection, Source, Where
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import medians
 from specsweep.data import scoring
-from specsweep.data.points import Sample
+from specsweep.data.points import Classes, Sample
 from specsweep.errors import InputError
 from specsweep.settings import SEEDS, keys_of
-from specsweep.store.contents import circuit_counts, test_scores
+from specsweep.store.contents import circuit_counts
 
 BASELINES = ("mean_rmse", "linear_rmse", "last_value_rmse")
-_FIGURES = ("test_rmse", "test_r2")
+CLASS_BASELINES = ("majority_accuracy", "logistic_accuracy")
+_FIGURES = ("test_rmse", "test_r2", "test_accuracy")
 
 
 def _stored_fit(selection: Selection, run_id: str) -> tuple[Sample, Sample, Any]:
@@ -29,6 +31,15 @@ def _stored_fit(selection: Selection, run_id: str) -> tuple[Sample, Sample, Any]
     return sample(train), sample(test), test["model"].to_numpy()
 
 
+def _baselines(
+    train: Sample, test: Sample, y_scale: float, classes: Classes | None
+) -> dict[str, Any]:
+    found: dict[str, Any] = dict.fromkeys([*BASELINES, *CLASS_BASELINES])
+    for name, predicted in scoring.baselines(train, test.x).items():
+        found[f"{name}_rmse"] = scoring.rmse(predicted, test.y, y_scale)
+    return found | scoring.class_baselines(train, test, classes) if classes else found
+
+
 def run_scores(selection: Selection) -> pl.DataFrame:
     """For each run with test points. `ratio` is its RMSE over that of its split's best baseline."""
     data_ids = {
@@ -41,23 +52,21 @@ def run_scores(selection: Selection) -> pl.DataFrame:
         split = data_ids[row["design_id"]], row["phase_seed"], row["numerics_version"]
         if split not in by_split or row["test_rmse"] is None:  # 0.1.0 stored no scores
             train, test, outputs = _stored_fit(selection, row["run_id"])
-            row |= test_scores(outputs, test.y, row["y_scale"])
-            by_split[split] = dict.fromkeys(BASELINES) | {
-                f"{name}_rmse": scoring.rmse(predicted, test.y, row["y_scale"])
-                for name, predicted in scoring.baselines(train, test.x).items()
-            }
+            classes = selection.settings[row["design_id"]].parts.data.classes
+            if classes:  # at the values that this run's labels had
+                labels = np.append(train.y, test.y)
+                classes = classes._replace(low=labels.min(), high=labels.max())
+            row |= scoring.scores_of(outputs, test.y, row["y_scale"], classes)
+            by_split[split] = _baselines(train, test, row["y_scale"], classes)
         rows.append(row | by_split[split])
     if not rows:
         raise InputError("these runs hold no rows out, so they have no scores; set test_share")
-    scored = pl.DataFrame(rows, schema_overrides=dict.fromkeys([*_FIGURES, *BASELINES], pl.Float64))
-    ratio = pl.col("test_rmse") / pl.min_horizontal(BASELINES)
+    scored = pl.DataFrame(
+        rows, schema_overrides=dict.fromkeys([*_FIGURES, *BASELINES, *CLASS_BASELINES], pl.Float64)
+    )
+    best = pl.min_horizontal(BASELINES)
+    ratio = pl.col("test_rmse") / pl.when(best > 1e-9 * pl.col("mean_rmse")).then(best).otherwise(0)
     return scored.with_columns(pl.col(SEEDS).cast(pl.Int64), ratio=ratio)
-
-
-def keys_of_the_test(selection: Selection) -> list[str]:
-    """The settings that vary here and change the test points or their labels."""
-    of_data = (key for key in selection.keys if key in keys_of("data"))
-    return [key for key in of_data if key not in ("noise_std", "scaling")]
 
 
 def scores_table(selection: Selection) -> pl.DataFrame:
@@ -71,12 +80,13 @@ def scores_table(selection: Selection) -> pl.DataFrame:
         {"design_id": design_id, "tested": run.parts.data.tested} | circuit_counts(run.parts)
         for design_id, run in selection.settings.items()
     ]
-    table = table.join(runs.group_by(key).agg(pl.median(*BASELINES)), key)
+    table = table.join(runs.group_by(key).agg(pl.median(*BASELINES, *CLASS_BASELINES)), key)
     table = selection.labelled(table.join(pl.DataFrame(about, infer_schema_length=None), key))
-    apart = keys_of_the_test(selection)
-    first_of_its_test = pl.col("#").min().over(apart) if apart else pl.lit(0)
-    ordered = table.with_row_index("#").with_columns(first_of_its_test.alias("#"))
-    return ordered.sort("#", "test_rmse", nulls_last=True, maintain_order=True).drop("#")
+    apart = selection.keys_of_the_test
+    test = pl.col("place").min().over(apart) if apart else pl.lit(0)
+    ordered = table.with_row_index("place").with_columns(test=test)
+    order = "test", -pl.col("test_accuracy"), "test_rmse"
+    return ordered.sort(order, nulls_last=True, maintain_order=True).drop("place", "test")
 
 
 def scores(
@@ -86,5 +96,6 @@ def scores(
 
     Beside them stand the RMSE of the training mean, of a linear fit and, beyond the end, of the
     last value. `ratio` is the design's RMSE over the best of those: below 1, it beats them all.
+    Two classes get their accuracy too, beside the majority class and logistic regression.
     """
     return scores_table(Study.read(results, by, where, best).selection)

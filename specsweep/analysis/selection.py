@@ -19,7 +19,7 @@ from specsweep.circuits.family.entanglement import LAYOUTS
 from specsweep.data.description import NO_PEAK, TESTS
 from specsweep.errors import InputError, Problem, suggestion
 from specsweep.fixes import TRAINING
-from specsweep.settings import READERS, SEEDS, SETTINGS, Settings
+from specsweep.settings import READERS, SEEDS, SETTINGS, Settings, keys_of
 from specsweep.store import layout
 from specsweep.store.results import Results, load
 from specsweep.store.scanning import Query
@@ -174,6 +174,12 @@ class Selection:
         return sorted({*tests, *(f"{note}." for data in sources for note in data.notes)})
 
     @property
+    def keys_of_the_test(self) -> list[str]:
+        """The settings that vary here and change the test points or their labels."""
+        of_data = (key for key in self.keys if key in keys_of("data"))
+        return [key for key in of_data if key not in ("noise_std", "scaling")]
+
+    @property
     def _datasets(self) -> list[Settings]:
         if not self.runs["dataset"].count():  # which spares making all the settings
             return []
@@ -201,6 +207,11 @@ class Selection:
         joined = self.designs.join(table, "design_id", "left", maintain_order="left_right")
         joined = joined.join(failed, "design_id", "left", maintain_order="left")
         counts = [name for name in ("runs", "failed") if name in joined.columns]
+        if self.without_peaks and "runs" in counts:  # they are finished, and have nothing to time
+            peakless = self.runs.filter(pl.col("design_id").is_in(self.without_peaks))
+            done = dict(peakless["design_id"].value_counts().rows())
+            own = pl.col("design_id").replace_strict(done, default=0, return_dtype=pl.Int64)
+            joined = joined.with_columns(pl.col("runs").fill_null(own))
         return joined.with_columns(pl.col(counts).fill_null(0)).select(
             pl.exclude("design_id"), "design_id"
         )

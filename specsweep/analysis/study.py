@@ -103,8 +103,11 @@ class Study:
     def marks(self) -> dict[str, str]:
         """The caveats of whole designs in words, by design id."""
         marks = {}
-        for (design_id,), rows in self.out_of_reach.group_by("design_id"):
+        lost = self.selection.frequencies.with_data_units(self.out_of_reach)
+        for (design_id,), rows in lost.group_by("design_id"):
             listed = [as_text(frequency) for frequency in rows["frequency"]]
+            if "data_period" in rows.columns and rows["data_period"].count():
+                listed = [f"period {period:.4g}" for period in rows["data_period"]]
             if len(listed) > 4:
                 listed[2:-1] = ["..."]
             marks[design_id] = f"out of reach: {', '.join(listed)}"

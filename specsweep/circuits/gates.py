@@ -4,16 +4,19 @@ U is a list of Clifford gates and (controlled) Pauli rotations, and O a weighted
 words. Gates follow PennyLane's conventions, and qubit 0 is the most significant bit.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
+
+from specsweep.arrays import Floats
+from specsweep.circuits.formulas import Formula, with_values
 
 ABSENT = -1
 """The index of a factor that a monomial lacks. It picks the 1 appended to θ or to x."""
 
 
 class Monomial(NamedTuple):
-    """coefficient · θ[parameter] · x[feature]"""
+    """coefficient · θ[parameter] · x[feature], where the circuit's formulas follow its features."""
 
     coefficient: float
     parameter: int = ABSENT
@@ -78,6 +81,7 @@ class Circuit:
     gates: tuple[Gate, ...]
     observable: tuple[PauliTerm, ...]
     n_features: int = 1
+    formulas: tuple[Formula, ...] = ()
 
     def __hash__(self) -> int:
         return self._hash
@@ -90,6 +94,17 @@ class Circuit:
     @cached_property
     def rotations(self) -> tuple[Rotation, ...]:
         return tuple(gate for gate in self.gates if isinstance(gate, Rotation))
+
+    @cached_property
+    def linear(self) -> "Circuit":
+        """What an engine gets: the same gates, with each formula as one more feature."""
+        if not self.formulas:
+            return self
+        return replace(self, n_features=self.n_features + len(self.formulas), formulas=())
+
+    def inputs(self, x: Floats) -> Floats:
+        """The features of `linear` at some points."""
+        return with_values(self.formulas, x) if self.formulas else x
 
     @property
     def output_bound(self) -> float:
@@ -117,4 +132,4 @@ class Circuit:
             for gate in reversed(kept)
         )
         observable = tuple(term._replace(qubits=moved(term.qubits)) for term in self.observable)
-        return Circuit(max(len(felt), 1), self.n_parameters, gates, observable, self.n_features)
+        return replace(self, n_qubits=max(len(felt), 1), gates=gates, observable=observable)

@@ -1,10 +1,14 @@
 """The part that says which circuit a run trains."""
 
+import math
 from functools import lru_cache
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from specsweep import values
-from specsweep.circuits.gates import Circuit
+from specsweep.arrays import Floats
+from specsweep.circuits.formulas import Formula, affine
+from specsweep.circuits.gates import Angle, Circuit, Monomial, PauliTerm
+from specsweep.circuits.observables import value_range
 from specsweep.circuits.sizes import Size
 from specsweep.parts import Part, Setting
 
@@ -12,9 +16,11 @@ InputScale = Annotated[
     float,
     Setting(
         values.angle,
-        "The circuit gets `input_scale` · x. At `2pi` the built-in one is periodic on [0, 1).",
+        "The circuit gets u = `input_scale` · x + `input_shift`. At `2pi` the built-in one is "
+        "periodic on [0, 1).",
     ),
 ]
+InputShift = Annotated[float, Setting(values.angle, "It is added to `input_scale` · x.")]
 
 
 class CircuitModel(Part):
@@ -25,12 +31,46 @@ class CircuitModel(Part):
 
     n_features: int
     input_scale: InputScale = 1.0
+    input_shift: InputShift = 0.0
     trainable_output: Annotated[
         bool, Setting(values.switch, "Trains a and b in a·f + b, from 1 and 0.")
     ] = False
 
     def build(self) -> Circuit:
+        """As a function of x, and so with `input_scale` and `input_shift` in it."""
         raise NotImplementedError
+
+    def linear_term(self, coefficient: float, parameter: int, feature: int) -> Angle:
+        """coefficient · θ[parameter] · u[feature]"""
+        term = Monomial(coefficient * self.input_scale, parameter, feature)
+        if not self.input_shift:
+            return (term,)
+        return Monomial(coefficient * self.input_shift, parameter), term
+
+    def u(self, feature: int) -> Formula:
+        return affine(feature, self.input_scale, self.input_shift)
+
+    @property
+    def formulas(self) -> tuple[Formula, ...]:
+        return self.gates.formulas
+
+    @property
+    def measured(self) -> tuple[PauliTerm, ...]:
+        return self.gates.observable
+
+    @property
+    def output_range(self) -> tuple[float, float]:
+        """The least and the most that it can give."""
+        return (-math.inf, math.inf) if self.trainable_output else value_range(self.measured)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a user must know about how it was made."""
+        return []
+
+    def weights(self, parameters: Floats) -> Any:
+        """Flat parameters in the form that the user knows."""
+        return parameters
 
     def estimate_size(self) -> Size:
         return Size.of(self.gates)

@@ -1,12 +1,21 @@
 """Observables as text, such as `Z0 Z1` or `0.5 Z0 - 0.5 X1 X2`."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
+
+import numpy as np
 
 from specsweep import values
 from specsweep.circuits.gates import PauliTerm
 
+_MOST_DENSE_QUBITS = 8
+_PAULIS = {
+    "I": np.eye(2),
+    "X": np.array([[0, 1], [1, 0]]),
+    "Y": np.array([[0, -1j], [1j, 0]]),
+    "Z": np.diag([1, -1]),
+}
 _NEEDED = "a Pauli word such as Z0 or Z0 Z1, or a weighted sum such as 0.5 Z0 - 0.5 X1"
 _TERM = re.compile(r"([+-])(\d+\.?\d*(?:E[+-]?\d+)?|\.\d+)?((?:[*@]?[XYZ]\d{1,4})+)", re.ASCII)
 
@@ -41,3 +50,19 @@ def read_observable(value: Any) -> str:
             parts.append(values.as_text(abs(weight)))
         parts += [f"{pauli}{qubit}" for pauli, qubit in zip(word, qubits, strict=True)]
     return " ".join(parts).removeprefix("+ ")
+
+
+@lru_cache(maxsize=64)
+def value_range(observable: tuple[PauliTerm, ...]) -> tuple[float, float]:
+    """Its extreme eigenvalues, or for a sum on many qubits, bounds on them."""
+    qubits = sorted({qubit for term in observable for qubit in term.qubits})
+    if len(observable) == 1 or len(qubits) > _MOST_DENSE_QUBITS:
+        middle = sum(term.weight for term in observable if not term.word)
+        reach = sum(abs(term.weight) for term in observable if term.word)
+        return middle - reach, middle + reach
+    matrix = np.zeros((2 ** len(qubits),) * 2, complex)
+    for weight, word, own in observable:
+        letters = dict(zip(own, word, strict=True))
+        matrix += weight * reduce(np.kron, (_PAULIS[letters.get(q, "I")] for q in qubits))
+    eigenvalues = np.linalg.eigvalsh(matrix).round(12)
+    return float(eigenvalues[0]), float(eigenvalues[-1])

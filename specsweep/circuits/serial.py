@@ -8,8 +8,10 @@ import json
 import math
 import operator
 import reprlib
+from dataclasses import replace
 from typing import Any
 
+from specsweep.circuits.formulas import BINARY, UNARY, Formula
 from specsweep.circuits.gates import ABSENT, Circuit, Clifford, Gate, Monomial, PauliTerm, Rotation
 from specsweep.errors import InputError
 
@@ -35,6 +37,8 @@ def to_json(circuit: Circuit) -> str:
     fields = {key: getattr(circuit, key) for key in _KEYS}
     fields["gates"] = [_written(gate) for gate in circuit.gates]
     fields["observable"] = [(_canonical(w), word, qubits) for w, word, qubits in circuit.observable]
+    if circuit.formulas:
+        fields["formulas"] = circuit.formulas
     return json.dumps(fields, separators=(",", ":"), allow_nan=False, default=operator.index)
 
 
@@ -79,6 +83,17 @@ def _monomial(value: Any, sizes: Circuit) -> Monomial:
     )
 
 
+def _formula(value: Any, n_features: int) -> Formula:
+    if not isinstance(value, list):
+        return _real(value)
+    _require(len(value) > 1, "a function and its arguments", value)
+    name, *arguments = value
+    if name == "x":
+        return name, _whole(_list(arguments, 1)[0], "a feature", 0, n_features)
+    _require(name in (UNARY if len(arguments) == 1 else BINARY), "a known function", value)
+    return name, *(_formula(argument, n_features) for argument in arguments)
+
+
 def _gate(value: Any, sizes: Circuit) -> Gate:
     if len(_list(value)) == 2:
         name, qubits = value
@@ -104,7 +119,7 @@ def from_json(text: str) -> Circuit:
     """Checks every index, since compiled engines do not."""
     try:
         fields = json.loads(text)
-        complete = isinstance(fields, dict) and set(fields) == set(_KEYS)
+        complete = isinstance(fields, dict) and set(fields) - {"formulas"} == set(_KEYS)
         _require(complete, f"the keys {', '.join(_KEYS)}", fields)
         sizes = Circuit(
             n_qubits=_whole(fields["n_qubits"], "n_qubits", 1),
@@ -113,8 +128,10 @@ def from_json(text: str) -> Circuit:
             gates=(),
             observable=(),
         )
-        gates = tuple(_gate(gate, sizes) for gate in _list(fields["gates"]))
+        listed = _list(fields.get("formulas", []))
+        sizes = replace(sizes, formulas=tuple(_formula(each, sizes.n_features) for each in listed))
+        gates = tuple(_gate(gate, sizes.linear) for gate in _list(fields["gates"]))
         observable = tuple(_term(term, sizes) for term in _list(fields["observable"]))
     except (ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"the stored circuit cannot be read: {error}") from None
-    return Circuit(sizes.n_qubits, sizes.n_parameters, gates, observable, sizes.n_features)
+    return replace(sizes, gates=gates, observable=observable)

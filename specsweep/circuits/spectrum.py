@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from specsweep.arrays import Floats
+from specsweep.circuits.formulas import features_of
 from specsweep.circuits.gates import ABSENT, Circuit, Gate, Rotation, is_trainable, reads_input
 from specsweep.errors import InputError
 
@@ -73,7 +74,12 @@ def _eigenvalues(group: list[Rotation], feature: int) -> Counter[float]:
 
 @lru_cache(maxsize=64)
 def encoding_layers(circuit: Circuit, feature: int = 0) -> list[list[Differences]] | None:
-    """The encodings between one trainable gate and the next. None where scales are trained."""
+    """The encodings between one trainable gate and the next.
+
+    None where there is no fixed spectrum, as scales are trained or an angle is not linear in x.
+    """
+    if any(feature in features_of(formula) for formula in circuit.formulas):
+        return None
     layers: list[list[Differences]] = [[]]
     for axis, run in itertools.groupby(circuit.gates, _axis):
         rotations = [gate for gate in run if isinstance(gate, Rotation)]
@@ -94,7 +100,7 @@ def _encodings(circuit: Circuit, feature: int = 0) -> tuple[Differences, ...] | 
 
 
 def highest_frequency(circuit: Circuit, feature: int = 0) -> float:
-    """A bound on |ν| for all parameters: infinite if the scales themselves are trained."""
+    """A bound on |ν| for all parameters: infinite if there is no fixed spectrum."""
     encodings = _encodings(circuit.light_cone, feature)
     return math.inf if encodings is None else sum(each[-1][0] for each in encodings)
 
@@ -125,6 +131,8 @@ class Lattice(NamedTuple):
 def lattice(circuit: Circuit) -> Lattice:
     if circuit.n_features > 1:
         raise InputError("the exact Fourier series is listed only for one input feature")
+    if circuit.formulas:
+        raise InputError("a circuit whose angles are not linear in x has no Fourier series in x")
     if (encodings := _encodings(circuit)) is None:
         raise InputError("a circuit whose scales are trained has no fixed spectrum")
     steps = {nu for each in set(encodings) for nu, _ in each if nu > 1e-12 * each[-1][0]}

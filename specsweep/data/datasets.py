@@ -1,22 +1,33 @@
 """A user's data set: the settings that say how it is read, split and scaled."""
 
+import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from specsweep import values
 from specsweep.attachments import Attachment
-from specsweep.data.reading import recipe
-from specsweep.data.reading.recipe import Column, Recipe
-from specsweep.data.splitting import Rows, encoded, rows_of
+from specsweep.data.points import Classes
+from specsweep.data.reading.recipe import (
+    USUAL_COLUMNS,
+    Column,
+    Recipe,
+    read_column,
+    read_columns,
+    read_date_format,
+    read_markers,
+)
+from specsweep.data.splitting import Ends, Rows, encoded, rows_of
 from specsweep.data.tabulated import Tabulated
 from specsweep.errors import InputError, Problem, blamed_on
 from specsweep.parts import Setting
 from specsweep.randomness import stream
+
+USUAL_ENDS = -0.8, 0.8  # a circuit reaches ±1 only at isolated parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +58,13 @@ def _source(value: Any) -> Any:
     return None if values.is_word(value, "none") else os.fspath(value)
 
 
-def attach_dataset(source: str | InMemory, key: str, *settings: Any) -> Attachment:
-    """`key` is `dataset` or `test_dataset`, and `settings` are those of a `Recipe`."""
+def attach_dataset(source: str | InMemory, key: str, recipe: Recipe) -> Attachment:
+    """`key` is `dataset` or `test_dataset`."""
     from specsweep.data.reading.numeric_table import read_table  # workers need none of it
 
     trains, given = key == "dataset", source.content if isinstance(source, InMemory) else source
     with blamed_on(key):
-        table = read_table(given, str(source), Recipe(*settings), fewest=4 if trains else 1)
+        table = read_table(given, str(source), recipe, fewest=4 if trains else 1)
         with np.errstate(over="ignore"):
             ranges = np.ptp(table.numbers, axis=0)
         for name, width in zip(table.names, ranges, strict=True):
@@ -62,6 +73,8 @@ def attach_dataset(source: str | InMemory, key: str, *settings: Any) -> Attachme
             if width > 1e300:
                 raise InputError(f"{source}: column {name} spans more than 1e300")
     details = {"names": table.names, "date_patterns": table.date_patterns, "notes": table.notes}
+    if table.classes:
+        details["classes"] = list(table.classes)
     return Attachment.of(Path(str(source)).name, encoded(table.numbers), details)
 
 
@@ -72,6 +85,7 @@ def _in_reading(read: values.Reader[Any], help: str) -> Setting:
 class Dataset(Tabulated):
     size_settings = ("dataset", "track_frequencies")
 
+    fitted_ends: Ends | None = None
     dataset: Annotated[
         Attachment,
         Setting(_source, "A data file, in place of the made-up target.", names_file=True),
@@ -79,31 +93,31 @@ class Dataset(Tabulated):
     x_columns: Annotated[
         tuple[Column, ...],
         _in_reading(
-            recipe.read_columns,
+            read_columns,
             "The columns of its inputs: names, positions from 0 (from the end if negative), or "
             "ranges such as `0..9`.",
         ),
-    ] = recipe.USUAL_COLUMNS[0]
+    ] = USUAL_COLUMNS[0]
     y_column: Annotated[
         Column,
         _in_reading(
-            recipe.read_column,
+            read_column,
             "The column of its labels. A range such as `jan..dec` spreads each row's values "
             "evenly over a step of x.",
         ),
-    ] = recipe.USUAL_COLUMNS[1]
+    ] = USUAL_COLUMNS[1]
     missing: Annotated[
         str,
         _in_reading(values.name(["refuse", "drop"]), "`refuse` or `drop` rows that lack a value."),
     ] = "refuse"
     missing_values: Annotated[
         tuple[str, ...] | None,
-        _in_reading(recipe.read_markers, "What else marks a missing value, such as [-99.99]."),
+        _in_reading(read_markers, "What else marks a missing value, such as [-99.99]."),
     ] = None
     date_format: Annotated[
         str,
         _in_reading(
-            recipe.read_date_format,
+            read_date_format,
             'A strptime pattern such as `"%d/%m/%Y"`, or `none` for plain numbers. `auto` reads '
             "ISO dates and whatever else is not ambiguous.",
         ),
@@ -156,6 +170,10 @@ class Dataset(Tabulated):
         if self.rows.n_points - self._n_drawn < (3 if self.rows.n_points > 3 else 1):
             yield Problem("leaves fewer than three points to train on; lower it", "test_share")
         if self.test_dataset and self.test_dataset.details and self.dataset.details:
+            own, tests = (each.details["names"] for each in (self.dataset, self.test_dataset))
+            if own != tests and sorted(own) == sorted(tests):
+                message = f"has its columns in another order ({', '.join(tests)}) than dataset"
+                yield Problem(f"{message}; give x_columns by name", "test_dataset")
             patterns = (each.details["date_patterns"] for each in (self.dataset, self.test_dataset))
             if any(bool(one) != bool(other) for one, other in zip(*patterns, strict=True)):
                 yield Problem("needs dates in the columns where dataset has them", "test_dataset")
@@ -163,7 +181,30 @@ class Dataset(Tabulated):
     @property
     def rows(self) -> Rows:
         end_share = self.test_share if self.split == "end" and not self.test_dataset else 0
-        return rows_of(self.dataset, self.test_dataset, end_share, self.scaling == "range")
+        scales = self.scaling == "range"
+        ends = self.fitted_ends or (USUAL_ENDS if scales else None)
+        return rows_of(self.dataset, self.test_dataset, end_share, scales, ends)
+
+    def fitted_to(self, output_range: Ends, *, to_the_ends: bool) -> Self:
+        low, high = output_range
+        if not 0 < high - low < math.inf:
+            return self
+        if to_the_ends:
+            return replace(self, fitted_ends=output_range)
+        if self.scaling == "none" or low <= USUAL_ENDS[0] < USUAL_ENDS[1] <= high:
+            return self
+        least, most = ((low + high + end * (high - low)) / 2 for end in USUAL_ENDS)
+        return replace(self, fitted_ends=(least, most))
+
+    @property
+    def classes(self) -> Classes | None:
+        if not self.rows.has_two_labels:
+            return None
+        low, high = self.rows.label_range
+        names = self.dataset.details.get("classes")
+        numbers = (self.scale.y_offset + self.scale.y_scale * end for end in (low, high))
+        first, second = names or (float(f"{number:.12g}") for number in numbers)
+        return Classes((first, second), low, high)
 
     @property
     def _n_drawn(self) -> int:

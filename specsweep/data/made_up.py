@@ -169,8 +169,13 @@ class MadeUp(DataSource):
         return self.n_points
 
     @property
-    def label_bound(self) -> float:
-        return sum(map(abs, self.amplitudes))
+    def label_range(self) -> tuple[float, float]:
+        bound = sum(map(abs, self.amplitudes))
+        return -bound, bound
+
+    @property
+    def all_points(self) -> Floats:
+        return np.vstack(grids(self.n_points, self.n_features))
 
     def amplitudes_and_phases(self, seed: int) -> tuple[Floats, Floats]:
         count, amplitudes = len(self.frequencies), np.array(self.amplitudes)

@@ -39,7 +39,7 @@ def attach_target(source: Any, frequencies: tuple[Frequency, ...] | None, count:
 @lru_cache(maxsize=8)
 def _rows(target: Attachment, count: int) -> Rows:
     table = decoded(target)
-    return Rows.of(*np.split(table, [count ** (table.shape[1] - 1)]), is_scaled=False)
+    return Rows.of(*np.split(table, [count ** (table.shape[1] - 1)]), scales_x=False, ends=None)
 
 
 def _like(key: str) -> Setting:

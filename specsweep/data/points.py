@@ -1,7 +1,7 @@
 """The points that a run is trained and tested on."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,21 @@ class Scaling(NamedTuple):
     @classmethod
     def none(cls, n_features: int) -> "Scaling":
         return cls(np.zeros(n_features), np.ones(n_features))
+
+
+class Classes(NamedTuple):
+    """The two labels as the user wrote them, and the outputs that stand for them."""
+
+    names: tuple[Any, Any]
+    low: float
+    high: float
+
+    def probability(self, outputs: Floats) -> Floats:
+        """Of the second."""
+        return np.clip((outputs - self.low) / (self.high - self.low), 0, 1)
+
+    def is_second(self, outputs: Floats) -> np.ndarray:
+        return self.probability(outputs) > 0.5
 
 
 def each_row_times(rows: Floats, matrix: Complexes) -> Complexes:

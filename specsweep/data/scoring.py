@@ -3,7 +3,7 @@
 import numpy as np
 
 from specsweep.arrays import Floats
-from specsweep.data.points import Sample
+from specsweep.data.points import Classes, Sample
 
 
 def rmse(predicted: Floats | float, labels: Floats, y_scale: float) -> float | None:
@@ -15,6 +15,48 @@ def r2(predicted: Floats | float, labels: Floats) -> float | None:
     if not len(labels) or not np.ptp(labels):
         return None
     return 1 - float(np.mean((predicted - labels) ** 2) / np.var(labels))
+
+
+def accuracy(says_second: np.ndarray | bool, labels: Floats, classes: Classes) -> float:
+    return float(np.mean(says_second == classes.is_second(labels)))
+
+
+def scores_of(
+    outputs: Floats, labels: Floats, y_scale: float, classes: Classes | None
+) -> dict[str, float | None]:
+    right = None
+    if classes and len(labels):
+        right = accuracy(classes.is_second(outputs), labels, classes)
+    errors = {"test_rmse": rmse(outputs, labels, y_scale), "test_r2": r2(outputs, labels)}
+    return errors | {"test_accuracy": right}
+
+
+def logistic_scores(train_x: Floats, is_second: np.ndarray, x: Floats) -> Floats:
+    """Log-odds at x, by logistic regression on standardised features with a penalty of ½|w|²."""
+    from scipy.optimize import minimize  # slow to import
+    from scipy.special import expit
+
+    centre, size = train_x.mean(axis=0), train_x.std(axis=0)
+    size[size == 0] = 1
+    features, signs = (train_x - centre) / size, np.where(is_second, 1, -1)
+
+    def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
+        slopes, margins = weights[1:], signs * (weights[0] + features @ weights[1:])
+        pulls = -signs * expit(-margins)
+        loss = np.logaddexp(0, -margins).sum() + slopes @ slopes / 2
+        return loss, np.append(pulls.sum(), pulls @ features + slopes)
+
+    weights = minimize(loss_and_gradient, np.zeros(1 + len(centre)), jac=True, method="L-BFGS-B").x
+    return np.asarray(weights[0] + (x - centre) / size @ weights[1:])
+
+
+def class_baselines(train: Sample, test: Sample, classes: Classes) -> dict[str, float]:
+    is_second = classes.is_second(train.y)
+    by_logistic = logistic_scores(train.x, is_second, test.x) > 0
+    return {
+        "majority_accuracy": accuracy(bool(is_second.mean() > 0.5), test.y, classes),
+        "logistic_accuracy": accuracy(by_logistic, test.y, classes),
+    }
 
 
 def baselines(train: Sample, x: Floats) -> dict[str, Floats | float]:

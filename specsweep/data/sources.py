@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Self
 from specsweep import values
 from specsweep.arrays import Floats
 from specsweep.data.frequencies import Frequency, as_vectors, feature_conflicts, read_frequency
-from specsweep.data.points import Sample, Scaling, Transform
+from specsweep.data.points import Classes, Sample, Scaling, Transform
 from specsweep.errors import Problem
 from specsweep.parts import Follows, Part, Setting
 from specsweep.randomness import stream
@@ -55,8 +55,8 @@ class DataSource(Part):
         raise NotImplementedError
 
     @property
-    def label_bound(self) -> float:
-        """No clean label is larger."""
+    def label_range(self) -> tuple[float, float]:
+        """No clean label lies outside it."""
         raise NotImplementedError
 
     @property
@@ -82,6 +82,25 @@ class DataSource(Part):
     def notes(self) -> list[str]:
         """What a reader must know about how it was read."""
         return []
+
+    @property
+    def all_points(self) -> Floats:
+        """Those of training and of the test, which no seed changes."""
+        raise NotImplementedError
+
+    @property
+    def some_points(self) -> Floats:
+        x = self.all_points
+        return x[[len(x) // 7, len(x) * 3 // 7, len(x) * 5 // 6]]
+
+    @property
+    def classes(self) -> Classes | None:
+        """If the labels have just two values."""
+        return None
+
+    def fitted_to(self, output_range: tuple[float, float], *, to_the_ends: bool) -> Self:
+        """With its labels scaled for a model of this range, if they are scaled at all."""
+        return self
 
     def clean_samples(self, seed: int) -> tuple[Sample, Sample]:
         raise NotImplementedError

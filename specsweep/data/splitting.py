@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from specsweep.errors import InputError, Problem
 if TYPE_CHECKING:
     from specsweep.data.peaks.search import Structure
 
-Y_BOUND = 0.8  # a circuit reaches ±1 only at isolated parameters
+Ends: TypeAlias = tuple[float, float]
 
 
 def encoded(table: Floats) -> bytes:
@@ -60,13 +60,19 @@ class Rows:
     spans: Floats  # of the pool's x, as the circuit gets it
 
     @classmethod
-    def of(cls, pool: Floats, held_out: Floats, *, is_scaled: bool) -> "Rows":
-        """From tables with the label last. Nothing here depends on the rows held out."""
+    def of(cls, pool: Floats, held_out: Floats, *, scales_x: bool, ends: Ends | None) -> "Rows":
+        """From tables with the label last. Nothing here depends on the rows held out.
+
+        The labels' range is mapped to `ends`, if those are given.
+        """
         x, y = pool[:, :-1], pool[:, -1]
         scaling, spans = Scaling.none(x.shape[1]), _spans(x)
-        if is_scaled:
-            middle, half = float(y.min() + np.ptp(y) / 2), float(np.ptp(y) / 2)
-            scaling, spans = Scaling(x.min(axis=0), spans, middle, half / Y_BOUND), spans / spans
+        if scales_x:
+            scaling, spans = Scaling(x.min(axis=0), spans), np.ones(len(spans))
+        if ends:
+            size = float(np.ptp(y)) / (ends[1] - ends[0])
+            offset = float(y.min() + np.ptp(y) / 2) - size * sum(ends) / 2
+            scaling = scaling._replace(y_offset=offset, y_scale=size)
 
         def scaled(table: Floats) -> Sample:
             x = np.ascontiguousarray((table[:, :-1] - scaling.x_offset) / scaling.x_scale)
@@ -75,8 +81,13 @@ class Rows:
         return cls(scaled(pool), scaled(held_out), scaling, spans)
 
     @cached_property
-    def label_bound(self) -> float:
-        return float(np.abs(self.pool.y).max())
+    def label_range(self) -> Ends:
+        return float(self.pool.y.min()), float(self.pool.y.max())
+
+    @cached_property
+    def has_two_labels(self) -> bool:
+        labels = np.append(self.pool.y, self.held_out.y)
+        return bool(np.isin(labels, self.label_range).all())
 
     @cached_property
     def points(self) -> Integers:
@@ -99,11 +110,20 @@ class Rows:
         x, y = self.pool
         found = structure_of((x - x.min(axis=0)) / self.spans, y)
         digits = np.vectorize(lambda cycles: float(f"{cycles:.8g}"), otypes=[float])
-        return found._replace(frequencies=digits(found.frequencies / self.spans))
+        return found._replace(
+            frequencies=digits(found.frequencies / self.spans),
+            untracked=found.untracked / self.spans,
+        )
 
 
 @lru_cache(maxsize=8)
-def rows_of(dataset: Attachment, test: Attachment | None, end_share: float, scaled: bool) -> Rows:
+def rows_of(
+    dataset: Attachment,
+    test: Attachment | None,
+    end_share: float,
+    scales_x: bool,
+    ends: Ends | None,
+) -> Rows:
     """The rows held out are those of `test`, or else a share at the end of the first feature."""
     pool = decoded(dataset)
     held_out = pool[:0]
@@ -120,4 +140,4 @@ def rows_of(dataset: Attachment, test: Attachment | None, end_share: float, scal
         if len(pool) < 3 or not np.ptp(pool, axis=0).all():
             message = "leaves too little to train on: each column must still vary; lower it"
             raise InputError(Problem(message, "test_share", related=("split",)))
-    return Rows.of(pool, held_out, is_scaled=scaled)
+    return Rows.of(pool, held_out, scales_x=scales_x, ends=ends)

@@ -59,8 +59,12 @@ class Tabulated(DataSource):
         return self.n_train / self.span if self.n_features == 1 else None
 
     @property
-    def label_bound(self) -> float:
-        return self.rows.label_bound
+    def label_range(self) -> tuple[float, float]:
+        return self.rows.label_range
+
+    @property
+    def all_points(self) -> Floats:
+        return np.vstack([self.rows.pool.x, self.rows.held_out.x])
 
     @property
     def scale(self) -> Scaling:

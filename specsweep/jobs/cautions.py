@@ -4,14 +4,23 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from specsweep.circuits.gates import Circuit
+from specsweep.circuits import formulas
+from specsweep.circuits.gates import ABSENT, Circuit
 from specsweep.circuits.models import CircuitModel
-from specsweep.circuits.spectrum import can_express, highest_frequency, is_beyond, share_above
+from specsweep.circuits.spectrum import (
+    can_express,
+    highest_frequency,
+    is_beyond,
+    lattice,
+    share_above,
+)
 from specsweep.criteria import HOLD
 from specsweep.data.frequencies import Frequency, components
+from specsweep.errors import InputError
 from specsweep.settings import SETTINGS, Settings, keys_of
 from specsweep.training.course import Duration
 from specsweep.training.run_parts import Parts
@@ -55,8 +64,20 @@ def _about_spectrum(
 
 
 @lru_cache(maxsize=4096)
-def _output_bound(model: CircuitModel) -> float:
-    return model.gates.output_bound * (1 + 1e-12)
+def _unread_features(model: CircuitModel) -> list[int]:
+    circuit = model.gates.light_cone
+    inputs = [*map(formulas.feature, range(circuit.n_features)), *circuit.formulas]
+    used = {term.feature for gate in circuit.rotations for term in gate.angle} - {ABSENT}
+    read = set().union(*(formulas.features_of(inputs[at]) for at in used))
+    return sorted(set(range(circuit.n_features)) - read)
+
+
+@lru_cache(maxsize=4096)
+def _period(model: CircuitModel) -> float:
+    try:
+        return 2 * math.pi / lattice(model.gates.light_cone).spacing
+    except InputError:
+        return math.inf
 
 
 def _about(parts: Parts) -> Iterator[str]:
@@ -67,12 +88,34 @@ def _about(parts: Parts) -> Iterator[str]:
             f"the learning rate is 0 from epoch {parts.schedule.decay_epochs:,} on, so nothing "
             "more is learnt and whatever is in the band then counts as holding; raise decay_epochs"
         )
-    bound = math.inf if model.trainable_output else _output_bound(model)
-    if data.label_bound > bound and np.abs(data.samples(parts.seeds.phase_seed)[0].y).max() > bound:
+    if data.n_features > 1 and (unread := _unread_features(model)):
+        names = ", ".join(data.column_names[feature] for feature in unread[:8])
         yield (
-            f"the target leaves the observable's range of ±{bound:.3g}, so no circuit can "
-            "fit it; scale the target down, or set trainable_output"
+            f"{len(unread)} feature(s) never reach the observable ({names}); add layers, qubits "
+            "or entanglement"
         )
+    if data.tested == "beyond" and _period(model) <= np.ptp(data.all_points[:, 0]):
+        yield (
+            "the circuit repeats itself before the test points end, so its forecast replays the "
+            "start of the data; lower input_scale"
+        )
+    if model.formulas:
+        yield (
+            "some angles are not linear in x, so the circuit has no fixed spectrum: redundancy "
+            "does not apply, and no frequency is marked as out of reach"
+        )
+    low, high = model.output_range
+
+    def leave_the_range(labels: Any) -> bool:
+        return bool(min(labels) < low - 1e-12 or max(labels) > high + 1e-12)
+
+    if leave_the_range(data.label_range):  # which is only a bound
+        labels = data.samples(parts.seeds.phase_seed)[0].y
+        if leave_the_range([labels.min(), labels.max()]):
+            yield (
+                f"the target leaves the observable's range of {low:.3g} to {high:.3g}, so no "
+                "circuit can fit it; scale the target down, or set trainable_output"
+            )
 
 
 def _about_records(run: Duration) -> Iterator[str]:

@@ -11,6 +11,8 @@ COMMAND_LINE = "command line"
 
 def read_items(key: str, text: str) -> list[Any]:
     """The comma-separated values of `key=text`, read as YAML like those of a job file."""
+    if text.startswith("%"):  # a date's pattern, which YAML would need in quotes
+        return [text]
     items = Document(f"[{text}]", COMMAND_LINE, key).content
     if not isinstance(items, list) or not items:
         raise InputError(Problem(f"cannot read {text!r}; check the brackets", key, COMMAND_LINE))

@@ -36,7 +36,7 @@ def read_measurement(name: Any, options: Any) -> Measurement:
             raise InputError(f"specsweep has a table named {own.table}; rename the function")
         return own
     if (kind := MEASUREMENTS.get(str(name).lower())) is None:
-        remedy = f"{suggestion(str(name), MEASUREMENTS)} Your own is written file.py:name."
+        remedy = f"{suggestion(str(name), MEASUREMENTS)} (your own is written file.py:name)"
         raise InputError(f"unknown measurement; {remedy}")
     readers = {key: setting.read for key, setting in kind.settings.items()}
     return kind(**values.read_keys(options or {}, readers, f"option of {kind.name}"))

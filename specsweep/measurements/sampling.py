@@ -33,11 +33,13 @@ def random_states(model: Model, count: int, x: float, purpose: str) -> Iterator[
     """
     circuit, generator = model.circuit, stream(0, purpose)
     everything = PauliTerm(1.0, "Z" * circuit.n_qubits, tuple(range(circuit.n_qubits)))
-    simulator = EXACT.simulator(replace(circuit, observable=(everything,)))  # no light cone
+    simulator = EXACT.simulator(replace(circuit, observable=(everything,)).linear)  # no light cone
     point, rows = np.full((1, circuit.n_features), x), max(1, _CHUNK_AMPLITUDES >> circuit.n_qubits)
     for start in range(0, count, min(rows, 1000)):
         angles = generator.uniform(0, 2 * np.pi, (min(rows, 1000, count - start), model.n_angles))
-        yield simulator.states(model.with_angles(angles)[:, : circuit.n_parameters], point)
+        yield simulator.states(
+            model.with_angles(angles)[:, : circuit.n_parameters], circuit.inputs(point)
+        )
 
 
 def states_cost(parts: Parts, count: int) -> Cost:

@@ -107,11 +107,14 @@ def function_and_label(source: Any) -> Iterator[tuple[Callable[..., Any], str]]:
 
 
 def _function_in(module: ModuleType, file: str, name: str) -> Callable[..., Any]:
+    arguments, sys.argv = sys.argv, [file]  # or its own parse_args would read specsweep's
     try:
         exec(_SourceLoader(_MODULE, file).get_code(_MODULE), vars(module))
     except (Exception, SystemExit) as error:
         problem = problem_of(error)
         raise InputError(Problem(problem.message, place=problem.place or file)) from None
+    finally:
+        sys.argv = arguments
     function: Callable[..., Any] | None = vars(module).get(name)
     if not callable(function):
         names = [key for key, value in vars(module).items() if callable(value)]

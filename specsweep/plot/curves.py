@@ -8,6 +8,7 @@ from specsweep.analysis.selection import By, Source, Where
 from specsweep.analysis.study import Study
 from specsweep.errors import InputError
 from specsweep.plot.axes import decades
+from specsweep.plot.decisions import decision_surfaces
 from specsweep.plot.panels import BLUE, ORANGE, Chart, charted, panels
 from specsweep.plot.reduction import drawn_epochs
 from specsweep.plot.surfaces import surfaces
@@ -77,7 +78,7 @@ def loss(results: Source, by: By = None, where: Where = None) -> Chart:
     )
     heading = ["Loss over training", "Median, with the range over seeds shaded"]
     if selection.runs["dataset"].count():
-        heading += ["Losses are of the scaled labels; see the scores table.", *selection.data_notes]
+        heading += ["Losses are in the model's units; compare scores.", *selection.data_notes]
     if low <= _SMALLEST_LOSS:
         heading.append(f"A loss below {_SMALLEST_LOSS:g} is drawn at that value.")
     panel, marks = alt.layer(band, train, test, points), Study(selection, Rule()).marks
@@ -94,6 +95,8 @@ def fit(results: Source, by: By = None, where: Where = None) -> Chart:
 
     marks = Study(selection, Rule()).marks
     features = set(chosen["x_scale"].list.len())
+    if features == {2} and all(run.parts.data.classes for run in selection.settings.values()):
+        return decision_surfaces(selection, chosen, marks)
     if features == {2}:
         return surfaces(selection, chosen, marks)
     if features != {1}:
@@ -122,7 +125,7 @@ def fit(results: Source, by: By = None, where: Where = None) -> Chart:
         rows = rows.with_columns((x * MILLISECONDS_A_DAY).round())
         along = alt.X("x:T", title=name).scale(type="utc")
         axis = alt.Axis(grid=False, tickCount=5)
-        shown = alt.Tooltip("utcyearmonthdatehoursminutes(x):T", title=name)
+        shown = alt.Tooltip("x:T", title=name, format="%Y-%m-%d %H:%M", formatType="utc")
     base = alt.Chart().encode(along.axis(axis))
 
     def y(field: str) -> alt.Y:

@@ -29,6 +29,8 @@ def inline(labels: pl.DataFrame, rows: pl.DataFrame) -> Any:
 
     A chart has this one table, at its top level: the report's selectors filter it by `design_id`.
     """
+    # A field of the chart, such as `split` or `loss`, goes before a setting of the same name.
+    labels = labels.drop(set(rows.columns) - {"design_id"}, strict=False)
     return {"values": labels.join(rows, "design_id", maintain_order="left_right").to_dicts()}
 
 

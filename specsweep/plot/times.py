@@ -27,7 +27,7 @@ def convergence(
     rule = Rule.read(tolerance=tolerance, hold=hold, criterion=criterion)
     study = Study(charted(results, by, where), rule)
     study.selection.need_peaks()
-    table = convergence_table(study).filter(pl.col("runs") > 0)
+    table = convergence_table(study).drop_nulls("budget")
     top = max(3 * max(table["budget"]), 10)
     rows = _marks(table)
     scale, axis = from_zero(top, linear_below=10)

@@ -97,8 +97,13 @@ class _Bench:
             raise InputError(*self.problems)
 
 
-def n_features(stated: Mapping[str, Any]) -> int:
-    return _Bench(stated).data().n_features
+def some_inputs(stated: Mapping[str, Any]) -> tuple[tuple[float, ...], ...]:
+    """A few values of u that a run's circuit will get."""
+    bench = _Bench(stated)
+    data = bench.data()
+    bench.raise_problems()
+    scale, shift = (stated.get(k, SETTINGS[k].default) for k in ("input_scale", "input_shift"))
+    return tuple(map(tuple, (scale * data.some_points + shift).tolist()))
 
 
 def assemble(stated: Mapping[str, Any]) -> Assembled:
@@ -109,6 +114,8 @@ def assemble(stated: Mapping[str, Any]) -> Assembled:
     start, duration = bench.chosen("start"), bench.part(Duration)
     bench.raise_problems()
 
+    loss = bench.chosen("loss", output_range=model.output_range)
+    data = data.fitted_to(model.output_range, to_the_ends=loss.is_for_classes)
     training = bench if duration.epochs else unused
     optimiser = training.chosen("optimiser", epochs=duration.epochs)
     scheduling = training if isinstance(optimiser, WithLearningRate) else unused
@@ -122,7 +129,7 @@ def assemble(stated: Mapping[str, Any]) -> Assembled:
         model=model.with_layout(seeds.seed),
         start=start,
         data=data,
-        loss=bench.chosen("loss"),
+        loss=loss,
         optimiser=optimiser,
         schedule=schedule,
         batches=batches,

@@ -12,13 +12,13 @@ from specsweep.data.own_target import attach_target
 from specsweep.data.reading.recipe import Recipe
 from specsweep.errors import InputError
 from specsweep.own_code.loading import names_function
-from specsweep.settings.assembly import n_features
+from specsweep.settings.assembly import some_inputs
 from specsweep.settings.catalogue import SETTINGS
 from specsweep.training.optimisers.own_optimiser import attach_optimiser
 
 RECIPES = {
-    "dataset": Recipe._fields,
-    "test_dataset": Recipe._fields,
+    "dataset": Recipe._fields[:-1],
+    "test_dataset": Recipe._fields[:-1],
     "target": ("frequencies", "n_points"),
     "circuit": ("weights_shape", "circuit_args"),
 }
@@ -64,14 +64,17 @@ class Files:
             return [stated.get(name, SETTINGS[name].default) for name in RECIPES[key]]
 
         if "dataset" in stated:
+            classes: tuple[Any, ...] = ()
             for key in ("dataset", "test_dataset"):
                 if names_file(key, source := stated.get(key)):
-                    stated[key] = self._once(attach_dataset, source, key, *recipe(key))
+                    reading = Recipe._make([*recipe(key), classes])
+                    stated[key] = self._once(attach_dataset, source, key, reading)
+                classes = tuple(stated["dataset"].details.get("classes", ()))
         elif names_file("target", source := stated.get("target")):
             stated["target"] = self._once(attach_target, source, *recipe("target"))
         if names_file("circuit", source := stated.get("circuit")):
-            features = n_features(stated)
-            stated["circuit"] = self._once(attach_circuit, source, *recipe("circuit"), features)
+            points = some_inputs(stated)
+            stated["circuit"] = self._once(attach_circuit, source, *recipe("circuit"), points)
         if names_file("optimizer", source := stated.get("optimizer")):
             stated["optimizer"] = self._once(attach_optimiser, source)
         return stated

@@ -11,6 +11,8 @@ class Keywords(TypedDict, total=False):
     encoding_axis: Any
     layer_scales: Any
     input_scale: float | str | None
+    input_shift: float | str | None
+    input_map: Any
     trainable_scales: bool | None
     entanglement: Any
     n_entanglers: int | None

@@ -9,9 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from specsweep.arrays import Floats
 from specsweep.data.made_up import MadeUp
-from specsweep.data.scoring import r2, rmse
+from specsweep.data.scoring import scores_of
 from specsweep.fixes import numerics_version
 from specsweep.measurements.measuring import Measurement, frequency_columns
 from specsweep.settings import Settings
@@ -77,10 +76,6 @@ def trajectory_tables(run_id: str, run: Finished) -> dict[str, pa.Table]:
     return {name: _keyed({"run_id": run_id}, columns) for name, columns in tables.items()}
 
 
-def test_scores(outputs: Floats, labels: Floats, y_scale: float) -> dict[str, float | None]:
-    return {"test_rmse": rmse(outputs, labels, y_scale), "test_r2": r2(outputs, labels)}
-
-
 def circuit_counts(parts: Parts) -> dict[str, int]:
     """Of the circuit as `show` draws it. A gate on more than two qubits counts once."""
     circuit = parts.model.gates
@@ -105,7 +100,7 @@ def run_row(settings: Settings, run: Finished) -> dict[str, Any]:
         "lightning_error": run.lightning_error,
         "train_loss": float(history.train_loss[-1]),
         "test_loss": float(history.test_loss[-1]) if model.test_objective else None,
-        **test_scores(run.test_outputs, model.test.y, parts.data.scale.y_scale),
+        **scores_of(run.test_outputs, model.test.y, parts.data.scale.y_scale, parts.data.classes),
         **circuit_counts(parts),
         "target_power": float(np.mean(parts.loss.at_points(np.zeros_like(labels), labels))),
         "seconds": seconds,

@@ -33,6 +33,7 @@ RUN_COLUMNS: dict[str, Any] = {
     "test_loss": float,
     "test_rmse": float,
     "test_r2": float,
+    "test_accuracy": float,
     "target_power": float,
     "n_parameters": int,
     "two_qubit_gates": int,

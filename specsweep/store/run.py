@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from specsweep.arrays import Floats
 from specsweep.data.datasets import Dataset
-from specsweep.errors import InputError
+from specsweep.errors import InputError, chosen_from
 from specsweep.settings import Settings
 from specsweep.store import layout, parquet
 from specsweep.store.contents import Contents
@@ -74,6 +74,17 @@ class Run:
         return np.array(self.row["final_parameters"])
 
     @property
+    def weights(self) -> Any:
+        """The trained weights as your own circuit takes them: one array, or a dict by name."""
+        return self.settings.parts.model.weights(self.final_parameters)
+
+    @property
+    def classes(self) -> tuple[Any, Any] | None:
+        """The two labels, if there are just two."""
+        classes = self.settings.parts.data.classes
+        return classes.names if classes else None
+
+    @property
     def train_loss(self) -> float:
         return float(self.row["train_loss"])
 
@@ -99,16 +110,10 @@ class Run:
         names = data.column_names[:-1] if self.settings.dataset else None
         return query_points(x, names, data.date_patterns[:-1])
 
-    def predict(self, x: ArrayLike, *, data_units: bool = False) -> Floats:
-        """The trained model at any points; with several features, those are the last axis.
-
-        x and the result are scaled as in `fits`, unless `data_units` asks for a data set's own.
-        x may then hold dates, if the data set did. A frame's columns are taken by name.
-        """
-        (points, shape), data = self._as_points(x), self.settings.parts.data
-        scaling = data.scale
+    def _scaled(self, points: Floats, *, data_units: bool) -> Floats:
+        data = self.settings.parts.data
         if data_units:
-            points = (points - scaling.x_offset) / scaling.x_scale
+            points = (points - data.scale.x_offset) / data.scale.x_scale
         if isinstance(data, Dataset) and data.scaling == "range":
             farthest_test = np.abs(data.rows.held_out.x - 0.5).max(initial=0)
             distance = np.abs(points - 0.5).max(initial=0) - farthest_test
@@ -117,10 +122,31 @@ class Run:
                 raise InputError(f"{message}; check its units")
             if not data_units and distance > 2:
                 raise InputError("x is far outside the scaled range [0, 1); pass data_units=True")
-        outputs = self._model.simulator.outputs(self.final_parameters, points)
-        if data_units:
-            outputs = scaling.y_offset + scaling.y_scale * outputs
-        return outputs.reshape(shape)
+        return points
+
+    def predict(self, x: ArrayLike, *, data_units: bool = False, give: str | None = None) -> Any:
+        """The trained model at any points; with several features, those are the last axis.
+
+        x and the result are scaled as in `fits`, unless `data_units` asks for a data set's own.
+        x may then hold dates, if the data set did. A frame's columns are taken by name.
+
+        For two classes, `give` can be "class", "probability" (of the second of `classes`) or
+        "output". It is "class" by itself for labels that are words, in the data's units.
+        """
+        (points, shape), model, parts = self._as_points(x), self._model, self.settings.parts
+        inputs = model.circuit.inputs(self._scaled(points, data_units=data_units))
+        outputs = model.simulator.outputs(self.final_parameters, inputs).reshape(shape)
+        classes = parts.data.classes
+        are_words = classes is not None and not isinstance(classes.names[0], float)
+        usual = "class" if data_units and are_words else "output"
+        give = chosen_from(("output", "class", "probability"), give or usual, "give")
+        if give == "output":
+            return self.row["y_offset"] + self.row["y_scale"] * outputs if data_units else outputs
+        if classes is None:
+            raise InputError(f"give={give} needs a data set whose labels have two values")
+        if give == "probability":
+            return classes.probability(outputs)
+        return np.array(classes.names)[classes.is_second(outputs).astype(int)]
 
     def jacobian(self, x: ArrayLike | None = None, parameters: ArrayLike | None = None) -> Floats:
         """∂f/∂θ with the parameters along the last axis, and x scaled as in `fits`.
@@ -130,7 +156,9 @@ class Run:
         model = self._model
         points, shape = (model.train.x, (len(model.train.x),)) if x is None else self._as_points(x)
         at = self.final_parameters if parameters is None else model.read_parameters(parameters)
-        return model.simulator.jacobian(at, points)[1].reshape(*shape, len(at))
+        return model.simulator.jacobian(at, model.circuit.inputs(points))[1].reshape(
+            *shape, len(at)
+        )
 
     def to_pennylane(self, device: Any = "default.qubit", **options: Any) -> tuple[Any, Any]:
         """A QNode of (weights, x), and the trained weights, flat and ready to differentiate."""

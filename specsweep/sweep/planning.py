@@ -127,7 +127,11 @@ class Plan:
     @cached_property
     def warnings(self) -> list[str]:
         found, ours = warnings_for(self.job.runs), set(self.record.run_ids)
-        found += dict.fromkeys(note for run in self.job.designs for note in run.parts.data.notes)
+        found += dict.fromkeys(
+            note
+            for run in self.job.designs
+            for note in (*run.parts.model.notes, *run.parts.data.notes)
+        )
         given = (key for key, value in self.job.fixed.items() if value is not None)
         if idle := [key for key in given if all(run.record[key] is None for run in self.job.runs)]:
             found.append(f"these settings have no effect on any run: {', '.join(idle)}")

@@ -131,23 +131,33 @@ def redundancy_view(study: Study, options: Options) -> View:
 
 def scores_view(study: Study, options: Options) -> View:
     selection, table = study.selection, scores.scores_table(study.selection)
-    baselines = [name for name in scores.BASELINES if table[name].count()]
+    figures = []
+    if table["test_accuracy"].count():
+        figures += ["test_accuracy", *scores.CLASS_BASELINES]
+    numeric = [run.parts.data for run in selection.settings.values() if not run.parts.data.classes]
+    if numeric:
+        figures += ["test_rmse", "test_r2", *scores.BASELINES, "ratio"]
+
+    def shown(row: Row, name: str) -> str:
+        return estimate_text(row, name) if f"{name}_low" in row else cell_text(row[name])
+
     rows = [
         texts(selection, row, "runs", "tested")
-        | {name: estimate_text(row, name) for name in ("test_rmse", "test_r2")}
-        | texts(selection, row, *baselines)
-        | {"ratio": estimate_text(row, "ratio")}
+        | {name: shown(row, name) for name in figures if table[name].count()}
         | texts(selection, row, "failed")
         for row in table.to_dicts()
     ]
-    labels = sorted({run.parts.data.column_names[-1] for run in selection.settings.values()})
     notes = [
-        f"Medians over seeds [95% interval, from six seeds]. Errors are in the units of "
-        f"{' and '.join(labels)}, on the test points.",
-        "The baselines see the same training points. ratio: test_rmse over that of the best "
-        "baseline, so below 1 the circuit beats them all.",
+        "Medians over seeds [95% interval, from six seeds], on the test points. "
+        "The baselines see the same training points."
     ]
-    apart = scores.keys_of_the_test(selection)
+    if numeric:
+        labels = " and ".join(sorted({data.column_names[-1] for data in numeric}))
+        notes.append(
+            f"Errors are in the units of {labels}. ratio: test_rmse over that of the best "
+            "baseline, so below 1 the circuit beats them all."
+        )
+    apart = selection.keys_of_the_test
     if len(table) > (table.n_unique(apart) if apart else 1):
         among = f" for each {' and '.join(apart)}" if apart else ""
         notes.append(f"Best first{among}. The best of many on the same test is a little flattered.")

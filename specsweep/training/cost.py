@@ -35,6 +35,7 @@ def _memory_by_cause(parts: Parts) -> dict[tuple[str, ...], float]:
     if not parts.data.is_evenly_spaced:
         rows += len(parts.tracking.track_frequencies)
     per_point = 560 + 40 * parts.data.n_features * (1 + parts.tracking.trend) + 64 * rows
+    per_point += 24 * len(parts.model.formulas)
     outputs = 64 * min(parts.duration.n_records * points, 2**20)
     return {
         parts.model.size_settings: states,

@@ -33,7 +33,7 @@ class Stepwise:
 
     def _batches(self, epoch: int) -> Iterator[Objective]:
         """One pass over the shuffled points."""
-        parts, (x, y) = self._model.parts, self._model.train
+        parts, (x, y) = self._model.parts, self._model.train_inputs
         order, size = parts.seeds.stream("batches", epoch).permutation(len(y)), parts.batches.size
         x, y = x[order], y[order]
         for start in range(0, len(y), size):

@@ -81,7 +81,8 @@ class Training:
             raise self.error
         model, parameters = self.model, self.state.parameters
         train, test = (
-            model.simulator.outputs(parameters, each.x) for each in (model.train, model.test)
+            model.simulator.outputs(parameters, each.x)
+            for each in (model.train_inputs, model.test_inputs)
         )
         finished = Finished(model, self._initial, self.checkpoint(), train, test)
         check_shortcuts(finished)

@@ -10,6 +10,8 @@ from specsweep.engines.protocol import Simulator
 from specsweep.parts import Part, by_name
 from specsweep.training.quadrature import Quadrature
 
+_LEAST_CHANCE = 1e-4  # keeps the loss and its slope finite where the model is sure and wrong
+
 
 class Objective(Protocol):
     """A loss over some points, as a function of the model's outputs at `nodes`."""
@@ -30,6 +32,8 @@ class Loss(Part):
     description: ClassVar[str]
     is_quadratic: ClassVar[bool] = False
     """If so, its objectives are `LeastSquares`, which need only a few nodes."""
+    is_for_classes: ClassVar[bool] = False
+    """If so, the two labels stand at the ends of the model's range."""
 
     def at_points(self, outputs: Floats, labels: Floats) -> Floats:
         raise NotImplementedError
@@ -108,4 +112,27 @@ class MeanSquaredError(Loss):
         return LeastSquares(sample.x, root, sample.y * root, 0.0, slope, -slope * sample.y)
 
 
-LOSSES: dict[str, type[Loss]] = by_name(MeanSquaredError)
+class CrossEntropy(Loss):
+    """−ln p of the true class. p rises from 0 to 1 over the model's range, as by Born's rule."""
+
+    name = "cross_entropy"
+    description = "cross-entropy"
+    is_for_classes = True
+
+    output_range: tuple[float, float]
+
+    def _chance_and_slope(self, outputs: Floats, labels: Floats) -> tuple[Floats, Floats]:
+        low, high = self.output_range
+        middle = (low + high) / 2
+        slope = np.copysign((1 - 2 * _LEAST_CHANCE) / (high - low), labels - middle)
+        return np.maximum(0.5 + slope * (outputs - middle), _LEAST_CHANCE / 2), slope
+
+    def at_points(self, outputs: Floats, labels: Floats) -> Floats:
+        return -np.log(self._chance_and_slope(outputs, labels)[0])
+
+    def derivative(self, outputs: Floats, labels: Floats) -> Floats:
+        chance, slope = self._chance_and_slope(outputs, labels)
+        return -slope / chance
+
+
+LOSSES: dict[str, type[Loss]] = by_name(MeanSquaredError, CrossEntropy)

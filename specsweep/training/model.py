@@ -1,4 +1,7 @@
-"""A run's parts at work: its circuit on its engine, over its points."""
+"""A run's parts at work: its circuit on its engine, over its points.
+
+A simulator takes `circuit.inputs(x)`, which is x itself if all angles are linear in it.
+"""
 
 import contextlib
 import reprlib
@@ -33,7 +36,7 @@ class Model:
 
     @cached_property
     def plain_simulator(self) -> Simulator:
-        return self.parts.engine.simulator(self.circuit)
+        return self.parts.engine.simulator(self.circuit.linear)
 
     def with_output(self, simulator: Simulator) -> Simulator:
         return Rescaled(simulator) if self.parts.model.trainable_output else simulator
@@ -56,18 +59,26 @@ class Model:
         return self.quadrature(self.train)
 
     @cached_property
+    def train_inputs(self) -> Sample:
+        return Sample(self.circuit.inputs(self.train.x), self.train.y)
+
+    @cached_property
+    def test_inputs(self) -> Sample:
+        return Sample(self.circuit.inputs(self.test.x), self.test.y)
+
+    @cached_property
     def objective(self) -> Objective:
-        return self.parts.loss.over(self.train, self._train_quadrature)
+        return self.parts.loss.over(self.train_inputs, self._train_quadrature)
 
     @cached_property
     def test_objective(self) -> Objective | None:
         if not len(self.test.y):
             return None
-        return self.parts.loss.over(self.test, self.quadrature(self.test))
+        return self.parts.loss.over(self.test_inputs, self.quadrature(self.test))
 
     @cached_property
     def test_nodes(self) -> Floats:
-        return self.test_objective.nodes if self.test_objective else self.test.x
+        return self.test_objective.nodes if self.test_objective else self.test_inputs.x
 
     @cached_property
     def spectrum_at_points(self) -> Transform:

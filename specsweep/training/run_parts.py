@@ -1,19 +1,33 @@
 """The parts of one run, and what follows from them together."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
+from specsweep.circuits.formulas import Formula, with_values
 from specsweep.circuits.models import CircuitModel
 from specsweep.data.sources import DataSource, Tracking
 from specsweep.engines.numba import EXACT
 from specsweep.engines.protocol import Engine
-from specsweep.errors import Problem
+from specsweep.errors import InputError, Problem
 from specsweep.training.course import Batches, Duration, Seeds
 from specsweep.training.losses import Loss
 from specsweep.training.optimisers.stepping import FirstOrder, Optimiser
 from specsweep.training.quadrature import nodes_for
 from specsweep.training.schedules import Schedule
 from specsweep.training.starts import Start
+
+
+@lru_cache(maxsize=64)
+def _outside_domain(formulas: tuple[Formula, ...], data: DataSource) -> str | None:
+    x = data.all_points
+    try:
+        for formula in formulas:
+            with_values([formula], x)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 @dataclass(frozen=True)
@@ -30,9 +44,22 @@ class Parts:
     engine: Engine
     seeds: Seeds
 
-    def conflicts(self) -> Iterable[Problem]:
+    def conflicts(self) -> Iterator[Problem]:
         """Combinations that cannot work, each with the reason."""
-        return self.optimiser.conflicts_with(self.loss, self.batches.count)
+        yield from self.optimiser.conflicts_with(self.loss, self.batches.count)
+        if self.model.formulas and (fault := _outside_domain(self.model.formulas, self.data)):
+            message = (
+                f"{fault}, where x is scaled as in fits; set input_scale and input_shift to fit"
+            )
+            yield Problem(message, "input_scale", related=("input_map", "circuit"))
+        if self.loss.is_for_classes:
+            low, high = self.model.output_range
+            if not self.data.classes or self.data.noise_std:
+                message = f"{self.loss.name} needs a data set with two labels, and no noise_std"
+                yield Problem(message, "loss")
+            elif not 0 < high - low < math.inf:
+                message = f"{self.loss.name} takes its probability from the observable's range, "
+                yield Problem(f"{message}which trainable_output leaves; use mse", "loss")
 
     def node_count(self, width: float, points: int) -> int | None:
         """At how few nodes the loss over these points can be taken exactly, if that pays.

@@ -16,7 +16,7 @@ from specsweep.training.state import Finished
 
 @lru_cache(maxsize=2)
 def _reference(circuit: Circuit) -> Simulator:
-    return REFERENCE.simulator(circuit)
+    return REFERENCE.simulator(circuit.linear)
 
 
 def rounding_bound(circuit: Circuit, parameters: Floats, x: Floats, precision: str) -> float:
@@ -35,7 +35,7 @@ def rounding_bound(circuit: Circuit, parameters: Floats, x: Floats, precision: s
 def _rounding(run: Finished) -> float:
     model = run.model
     inner, rest = np.split(run.end.state.parameters, [model.circuit.n_parameters])
-    bound = rounding_bound(model.circuit, inner, model.train.x, model.parts.engine.precision)
+    bound = rounding_bound(model.circuit, inner, model.train_inputs.x, model.parts.engine.precision)
     return bound * float(np.abs(rest).max(initial=1))
 
 
@@ -69,7 +69,7 @@ def verified(run: Finished) -> Finished:
     The reference takes one point at a time, on the circuit as written.
     """
     model, parameters = run.model, run.end.state.parameters
-    reference, x = model.with_output(_reference(model.circuit)), model.train.x
+    reference, x = model.with_output(_reference(model.circuit)), model.train_inputs.x
     picked = [len(x) // 7, len(x) * 3 // 5, len(x) - 1]
     at_last = parameters, x[-1:], np.zeros(1), np.ones(1)
     last, gradient = reference.gradient(*at_last)

@@ -13,8 +13,19 @@ from specsweep.circuits.family.entanglement import (
     entangled_pairs,
     random_pairs,
 )
-from specsweep.circuits.gates import ABSENT, Circuit, Clifford, Gate, Monomial, Rotation
-from specsweep.circuits.models import CircuitModel, InputScale
+from specsweep.circuits.formulas import Formula
+from specsweep.circuits.gates import (
+    ABSENT,
+    Angle,
+    Circuit,
+    Clifford,
+    Gate,
+    Monomial,
+    PauliTerm,
+    Rotation,
+    scaled,
+)
+from specsweep.circuits.models import CircuitModel, InputScale, InputShift
 from specsweep.circuits.observables import parse_observable, read_observable
 from specsweep.circuits.sizes import Size
 from specsweep.errors import Problem
@@ -64,6 +75,14 @@ class Reuploading(CircuitModel):
         ),
     ] = "constant"
     input_scale: InputScale = 1.0
+    input_shift: InputShift = 0.0
+    input_map: Annotated[
+        str,
+        Setting(
+            name(["none", "arccos", "arcsin"]),
+            "`arccos` or `arcsin` is applied to u, which must then lie in [−1, 1].",
+        ),
+    ] = "none"
     trainable_scales: Annotated[
         bool, Setting(values.switch, "Trains the scale of each encoding gate.")
     ] = False
@@ -120,7 +139,7 @@ class Reuploading(CircuitModel):
     def idle(self) -> Iterator[str]:
         if self.n_layers == 0:
             yield from ("encoding", "encoding_axis", "layer_scales")
-            yield from ("trainable_scales", "input_scale")
+            yield from ("trainable_scales", "input_scale", "input_shift", "input_map")
         if self.n_layers == 1 and isinstance(self.layer_scales, str):
             yield "layer_scales"
         if not self._has_layout:
@@ -152,6 +171,16 @@ class Reuploading(CircuitModel):
             return ()
         return tuple(g.scale for layer in range(self.n_layers) for g in self._generators(layer))
 
+    @property
+    def formulas(self) -> tuple[Formula, ...]:
+        if self.input_map == "none":
+            return ()
+        return tuple((self.input_map, self.u(feature)) for feature in range(self.n_features))
+
+    @property
+    def measured(self) -> tuple[PauliTerm, ...]:
+        return parse_observable(self.observable)
+
     def _generators(self, layer: int) -> list[Generator]:
         named = self.layer_scales
         factor = SCALES[named](layer) if isinstance(named, str) else named[layer]
@@ -167,7 +196,10 @@ class Reuploading(CircuitModel):
             if self.trainable_scales:
                 scale, parameter = 1.0, first_scale + layer * len(made) + index
             for weight, qubits in terms:
-                angle = (Monomial(self.input_scale * scale * weight, parameter, feature),)
+                if self.formulas:
+                    angle: Angle = (Monomial(scale * weight, parameter, self.n_features + feature),)
+                else:
+                    angle = scaled(self.linear_term(scale, parameter, feature), weight)
                 yield Rotation(self.encoding_axis.upper() * len(qubits), qubits, angle)
 
     def _entanglers(self, block: int) -> list[Gate]:
@@ -189,8 +221,9 @@ class Reuploading(CircuitModel):
         for layer, following in enumerate(blocks[1:]):
             gates += [*self._encoding(layer, n_parameters), *following]
         n_parameters += len(self.initial_scales)
-        observable = parse_observable(self.observable)
-        return Circuit(self.n_qubits, n_parameters, tuple(gates), observable, self.n_features)
+        return Circuit(
+            self.n_qubits, n_parameters, tuple(gates), self.measured, self.n_features, self.formulas
+        )
 
     def estimate_size(self) -> Size:
         """Equal layers add equal amounts, once the light cone has stopped widening."""

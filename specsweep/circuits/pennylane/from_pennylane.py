@@ -58,7 +58,10 @@ def _is_fixed(*values: Any) -> bool:
 
 def _require_fixed(what: str, *values: Any) -> None:
     if not _is_fixed(*values):
-        raise Refusal(f"{what} depends on the weights or x, and only angles of rotations may")
+        raise Refusal(
+            f"{what} depends on the weights or x, and only angles of rotations may; encode data "
+            "with qml.AngleEmbedding or qml.IQPEmbedding, and scale the result by trainable_output"
+        )
 
 
 def _checked_decomposition(op: Any) -> list[Any]:

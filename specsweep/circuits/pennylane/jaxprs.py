@@ -2,13 +2,15 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 from jax.extend.core import Literal
 
-from specsweep.circuits.pennylane.symbols import Symbol
+from specsweep.circuits.formulas import UNARY
+from specsweep.circuits.pennylane.symbols import Symbol, applied
 
 _OUT_OF_RANGE = Symbol({}, "an index out of range")
 
@@ -53,9 +55,22 @@ def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *operands, **_: function(*operands)
 
 
+def _entry_by_entry(name: str) -> Callable[..., Any]:
+    return lambda *operands, **_: np.frompyfunc(partial(applied, name), len(operands), 1)(*operands)
+
+
+_RENAMED = {
+    **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+    **{"abs": "absolute", "max": "maximum", "min": "minimum", "rem": "fmod"},
+}
 _RULES: dict[str, Callable[..., Any]] = {
     **{name: _elementwise(getattr(operator, name)) for name in ("add", "sub", "mul", "neg", "pow")},
     "div": _elementwise(operator.truediv),
+    **{name: _entry_by_entry(name) for name in UNARY},
+    **{name: _entry_by_entry(ours) for name, ours in _RENAMED.items()},
+    "square": lambda a: a**2,
+    "rsqrt": lambda a, **_: a**-0.5,
+    "logistic": lambda a, **_: 1 / (1 + _entry_by_entry("exp")(-a)),
     "copy": lambda a: a,
     "integer_pow": lambda a, y: a**y,
     "convert_element_type": _convert,
@@ -135,4 +150,4 @@ def call_through_jaxpr(function: Callable[..., list[Any]], *inputs: Any) -> list
             return function(*tracers)
 
     closed = jax.make_jaxpr(with_plain_constants)(*(np.zeros(each.shape) for each in inputs))
-    return _replay(closed, list(inputs))
+    return _replay(closed, list(map(np.asarray, inputs)))

@@ -8,6 +8,7 @@ from unittest import mock
 
 import pennylane as qml
 
+from specsweep.circuits.pennylane.devices import is_local
 from specsweep.circuits.pennylane.from_pennylane import (
     MOST_GATES,
     MOST_QUBITS,
@@ -42,6 +43,7 @@ class Recording(NamedTuple):
     origins: list[Origin]  # one for each step
     observable: dict[Any, float]
     wires: list[Hashable]
+    qnodes: list[Any]  # those that the function called
 
 
 class _Queue(qml.queuing.AnnotatedQueue):  # type: ignore[misc]
@@ -53,21 +55,11 @@ class _Queue(qml.queuing.AnnotatedQueue):  # type: ignore[misc]
         super().append(obj, **metadata, place=place)
 
 
-def _call_without_device(qnode: Any, *arguments: Any, **options: Any) -> Any:
-    if qnode.shots:
-        raise Refusal("the QNode has shots, but expectation values are exact here; remove them")
-    if len(qnode.compile_pipeline):
-        raise Refusal("the QNode has transforms, which may change its value; remove them")
-    if getattr(qnode.device, "readout_err", None):
-        raise Refusal("the QNode's device has readout noise, which is not supported")
-    return qnode.func(*arguments, **options)
-
-
 def _observable(result: Any, measurements: list[Any]) -> Any:
     returned = list(result) if isinstance(result, list | tuple) else [result]
     count = max(len(returned), len(measurements))
     if count != 1:
-        came = f"{count} measurements; sum the observables inside one"
+        came = f"{count} measurements. Sum the observables inside one, or train a circuit for each"
     elif not isinstance(returned[0], qml.measurements.ExpectationMP):
         is_measurement = isinstance(returned[0], qml.measurements.MeasurementProcess)
         came = str(returned[0]) if is_measurement else f"a value of type {type(result).__name__}"
@@ -79,8 +71,16 @@ def _observable(result: Any, measurements: list[Any]) -> Any:
 
 
 def record(call: Callable[[], Any]) -> Recording:
+    qnodes = []
+
+    def call_without_device(qnode: Any, *arguments: Any, **options: Any) -> Any:
+        if qnode.shots and is_local(qnode):
+            raise Refusal("the QNode has shots, but expectation values are exact here; remove them")
+        qnodes.append(qnode)
+        return qnode.func(*arguments, **options)
+
     # Patching the class also reaches a QNode inside a partial, a jit or a plain function.
-    with mock.patch.object(qml.QNode, "__call__", _call_without_device), _Queue() as queue:
+    with mock.patch.object(qml.QNode, "__call__", call_without_device), _Queue() as queue:
         result = call()
     steps, origins, measurements = Steps(), list[Origin](), list[Any]()
     wires: dict[Hashable, None] = {}
@@ -109,4 +109,4 @@ def record(call: Callable[[], Any]) -> Recording:
     observable = pauli_sum(measured, "the observable")
     if not observable:
         raise Refusal("the observable is zero")
-    return Recording(steps, origins, observable, list(wires))
+    return Recording(steps, origins, observable, list(wires), qnodes)

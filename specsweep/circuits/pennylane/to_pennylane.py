@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pennylane as qml
 
+from specsweep.circuits import formulas
 from specsweep.circuits.gates import ABSENT, Angle, Circuit, Clifford, Gate, Rotation
 
 _MOST_GATES_DRAWN = 600
@@ -48,11 +49,18 @@ def qnode(circuit: Circuit, trainable_output: bool, device: Any, options: dict[s
     def model(weights: Any, x: Any) -> Any:
         x = x if np.isscalar(x) or hasattr(x, "shape") else np.asarray(x)
 
+        features = (
+            [x] if circuit.n_features == 1 else [x[..., j] for j in range(circuit.n_features)]
+        )
+        inputs = features + [
+            formulas.value_of(each, features, qml.math) for each in circuit.formulas
+        ]
+
         def term(coefficient: float, parameter: int, feature: int) -> Any:
             weight = 1 if parameter == ABSENT else weights[parameter]
             if feature == ABSENT:
                 return coefficient * weight
-            return coefficient * weight * (x if circuit.n_features == 1 else x[..., feature])
+            return coefficient * weight * inputs[feature]
 
         operations(circuit, (sum(term(*each) for each in g.angle) for g in circuit.rotations))
         with qml.QueuingManager.stop_recording():
@@ -69,14 +77,15 @@ def trainable(weights: Any) -> Any:
     return qml.numpy.array(weights, requires_grad=True)
 
 
-def _angle_text(angle: Angle, n_features: int) -> str:
+def _angle_text(angle: Angle, circuit: Circuit) -> str:
     summands = []
     for coefficient, parameter, feature in angle:
         factors = []
         if parameter != ABSENT:
             factors.append(f"θ{parameter}")
         if feature != ABSENT:
-            factors.append(f"x{feature}" if n_features > 1 else "x")
+            inputs = [*map(formulas.feature, range(circuit.n_features)), *circuit.formulas]
+            factors.append(formulas.text_of(inputs[feature], circuit.n_features))
         if coefficient != 1 or not factors:
             factors.insert(0, f"{coefficient:.4g}")
         summands.append("·".join(factors))
@@ -101,7 +110,7 @@ def drawing(circuit: Circuit, width: int) -> str:
         if isinstance(gate, Clifford):
             drawn.append(operation(gate))
         else:
-            text = f"R{gate.word}({_angle_text(gate.angle, circuit.n_features)})"
+            text = f"R{gate.word}({_angle_text(gate.angle, circuit)})"
             labelled = _Labelled(text, gate.targets)
             drawn.append(qml.ctrl(labelled, gate.controls) if gate.controls else labelled)
     left_out = len(circuit.gates) - len(drawn)

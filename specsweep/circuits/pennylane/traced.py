@@ -1,17 +1,22 @@
 """A user's own circuit, as the gates that tracing their function gave."""
 
 import json
-import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Annotated, Any
 
+import numpy as np
+
 from specsweep import values
+from specsweep.arrays import Floats
 from specsweep.attachments import Attachment
 from specsweep.circuits import serial
-from specsweep.circuits.gates import ABSENT, Circuit, Gate, Monomial, Rotation
+from specsweep.circuits.formulas import substituted
+from specsweep.circuits.gates import Angle, Circuit, Gate, Monomial, Rotation
 from specsweep.circuits.models import CircuitModel
-from specsweep.errors import InputError, Problem, blamed_on
+from specsweep.circuits.weights import by_name, read_shape, resolved
+from specsweep.errors import Problem, blamed_on
 from specsweep.own_code.loading import function_and_label, names_function
 from specsweep.parts import Setting
 
@@ -22,15 +27,6 @@ def _circuit(value: Any) -> Any:
     if not names_function(value):
         raise values.needs("a file and a function in it, such as model.py:circuit", value)
     return value
-
-
-def _shape(value: Any) -> tuple[int | str, ...]:
-    def size(item: Any) -> int | str:
-        if isinstance(item, str) and item.isidentifier():
-            return item
-        return values.whole(0, 10**6)(item)
-
-    return values.list_of(size, "[3, 4, 2]")(value if values.is_list(value) else [value])
 
 
 class Traced(CircuitModel):
@@ -45,9 +41,12 @@ class Traced(CircuitModel):
         ),
     ]
     weights_shape: Annotated[
-        tuple[int | str, ...] | None,
+        tuple[int | str, ...] | str | None,
         Setting(
-            _shape, "The shape of its weights: numbers, or names in `circuit_args`.", in_id=False
+            read_shape,
+            "The shape of its weights: numbers, or names in `circuit_args`. Several arrays go by "
+            "name, as in `{theta: [3, 2], bias: []}`.",
+            in_id=False,
         ),
     ] = None
     circuit_args: Annotated[
@@ -59,36 +58,38 @@ class Traced(CircuitModel):
             yield Problem("was traced for another number of features; name its file", "circuit")
 
     def build(self) -> Circuit:
-        def rescaled(term: Monomial) -> Monomial:
-            if term.feature == ABSENT:
-                return term
-            return term._replace(coefficient=term.coefficient * self.input_scale)
+        def in_x(term: Monomial) -> Angle:
+            return self.linear_term(*term) if 0 <= term.feature < self.n_features else (term,)
 
-        def with_input_scale(gate: Gate) -> Gate:
+        def with_angle_in_x(gate: Gate) -> Gate:
             if not isinstance(gate, Rotation):
                 return gate
-            return gate._replace(angle=tuple(map(rescaled, gate.angle)))
+            return gate._replace(angle=tuple(chain.from_iterable(map(in_x, gate.angle))))
 
         traced = serial.from_json(self.circuit.content.decode())
-        return replace(traced, gates=tuple(map(with_input_scale, traced.gates)))
+        formulas = tuple(substituted(formula, self.u) for formula in traced.formulas)
+        return replace(traced, gates=tuple(map(with_angle_in_x, traced.gates)), formulas=formulas)
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{self.circuit.label}: {note}" for note in self.circuit.details.get("notes", ())]
+
+    def weights(self, parameters: Floats) -> Any:
+        shapes = resolved(self.weights_shape, json.loads(self.circuit_args))
+        return by_name(parameters[: self.gates.n_parameters], shapes)
 
 
 def attach_circuit(
-    source: Any, shape: tuple[int | str, ...] | None, arguments: str, n_features: int
+    source: Any, shape: Any, arguments: str, points: tuple[tuple[float, ...], ...]
 ) -> Attachment:
-    """Trace a function, or the one that `file.py:name` names."""
+    """Trace a function, or the one that `file.py:name` names, and check it at some `points`."""
     from specsweep.circuits.pennylane import tracing  # PennyLane is slow to import
 
     keywords = json.loads(arguments)
-    sizes = tuple(keywords.get(size) if isinstance(size, str) else size for size in shape or ())
-    valid = all(type(size) is int and size >= 0 for size in sizes)
-    if not (sizes and valid and math.prod(sizes) <= 200_000):
-        message = (
-            "a circuit needs the shape of its weights, of up to 200,000 in all: whole "
-            "numbers, or names of whole numbers in circuit_args, such as [depth, 4, 3]"
-        )
-        raise InputError(Problem(message, "weights_shape", related=("circuit",)))
+    shapes = resolved(shape, keywords)
     with blamed_on("circuit"), tracing.precise_jax(), function_and_label(source) as found:
         function, label = found
-        traced = tracing.trace(function, sizes, n_features, keywords)
-    return Attachment.of(label, serial.to_json(traced).encode())
+        traced, notes = tracing.trace(function, shapes, np.array(points), keywords)
+    return Attachment.of(
+        label, serial.to_json(traced).encode(), {"notes": notes} if notes else None
+    )

@@ -1,17 +1,17 @@
 """A user's PennyLane function as a `Circuit`, exactly or not at all.
 
 The function is called with symbols for its weights and x, so each angle arrives as a formula. If
-it needs JAX arrays, it is called with tracers and the symbols go through the jaxpr. One more call,
-with plain numbers, must then give the same gates.
+it needs JAX arrays, it is called with tracers and the symbols go through the jaxpr. Calls with
+plain numbers must then give the same gates, and on the function's own device the same value.
 """
 
 import cmath
-import copy
 import inspect
 import math
+import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Any
 
@@ -21,6 +21,8 @@ import numpy as np
 from jax._src.xla_bridge import backends_are_initialized
 from jax.extend.backend import clear_backends
 
+from specsweep.arrays import Floats
+from specsweep.circuits.formulas import Formula, feature
 from specsweep.circuits.gates import (
     ABSENT,
     Angle,
@@ -31,17 +33,27 @@ from specsweep.circuits.gates import (
     PauliTerm,
     Rotation,
 )
-from specsweep.circuits.pennylane.from_pennylane import MOST_GATES, Refusal, check_size
+from specsweep.circuits.pennylane.calling import Caller
+from specsweep.circuits.pennylane.devices import check_value, replaced_devices
+from specsweep.circuits.pennylane.from_pennylane import Refusal, check_size
 from specsweep.circuits.pennylane.jaxprs import call_through_jaxpr
 from specsweep.circuits.pennylane.recording import Origin, Recording, record
+from specsweep.circuits.pennylane.symbol_arrays import SymbolArray, symbol_array
 from specsweep.circuits.pennylane.symbols import Symbol, ValueNeeded, symbols
+from specsweep.circuits.weights import Shapes
 from specsweep.errors import InputError, Problem
 from specsweep.own_code.places import problem_of
 
-_CHECK_ARGUMENTS = "check weights_shape, the features of x, and that the order is (weights, x)"
-_FORM = "an angle must have the form a + b·w + c·x + d·w·x, or be a sum of these"
+_CHECK_ARGUMENTS = "check weights_shape and the features of x"
+_FORM = (
+    "an angle must be a sum of terms, each a weight, a function of x, or the product of the two. "
+    "For a case distinction use np.clip, np.maximum or np.sign"
+)
 
-autoray.register_backend(Symbol, "numpy")  # so that qml.math treats a symbol as NumPy would
+for _kind in (Symbol, SymbolArray):
+    autoray.register_backend(_kind, "numpy")  # so that qml.math treats them as NumPy would
+
+_MOST_FORMULAS = 2_100  # the products of all pairs of 64 features
 
 Recorder = Callable[[Any, Any], Recording]
 
@@ -82,13 +94,25 @@ def _raised_by_jax(error: BaseException) -> bool:
     return any(module.startswith("jax.") for module in modules)
 
 
+def _numpy_or_torch(recorder: Recorder, *shapes: tuple[int, ...]) -> Callable[..., Any]:
+    try:
+        with np.errstate(all="ignore"):
+            recorder(*(np.full(shape, 0.5)[()] for shape in shapes))
+    except TypeError:
+        return sys.modules["torch"].tensor  # type: ignore[no-any-return]
+    return np.array
+
+
 def _symbolic(recorder: Recorder, weights: Any, x: Any) -> tuple[Recording, Callable[..., Any]]:
     """The recording, and the maker of the kind of array that the function accepted."""
     try:
-        return recorder(weights.copy(), x.copy()[()]), np.asarray
+        return recorder(weights.copy(), x.copy()[()]), np.array
     except Exception as first:
         if type(first) in (Refusal, IndexError):
             raise
+        with suppress(Exception):
+            recording = recorder(symbol_array(weights.copy()), symbol_array(x.copy()))
+            return recording, _numpy_or_torch(recorder, weights.shape, x.shape)
         try:
             return _through_jax(recorder, weights, x), jax.numpy.asarray
         except Exception as second:
@@ -97,13 +121,18 @@ def _symbolic(recorder: Recorder, weights: Any, x: Any) -> tuple[Recording, Call
             raise first from None
 
 
-def _angle(value: Any, origin: Origin) -> Angle:
+def _angle(value: Any, origin: Origin, inputs: dict[Formula, int]) -> Angle:
+    """`inputs` numbers the features and then the formulas, and gains those that are new."""
     symbol = Symbol.of(value)
     if symbol.flaw:
         raise origin.refusal(f"its angle has {symbol.flaw}; {_FORM}")
     if any(c.imag or not cmath.isfinite(c) for c in symbol.terms.values()):
         raise origin.refusal("its angle is not a finite real number")
-    return tuple(Monomial(float(symbol.terms[key].real), *key) for key in sorted(symbol.terms))
+    terms = {
+        (parameter, inputs.setdefault(factor, len(inputs)) if factor else ABSENT): float(c.real)
+        for (parameter, factor), c in symbol.terms.items()
+    }
+    return tuple(Monomial(terms[key], *key) for key in sorted(terms))
 
 
 def _circuit(recording: Recording, n_parameters: int, n_features: int) -> Circuit:
@@ -111,24 +140,27 @@ def _circuit(recording: Recording, n_parameters: int, n_features: int) -> Circui
     numbered = all(isinstance(wire, Integral) for wire in wires)
     qubit = {wire: index for index, wire in enumerate(sorted(wires) if numbered else wires)}
     gates: list[Gate] = []
+    inputs = {feature(index): index for index in range(n_features)}
     for step, origin in zip(recording.steps, recording.origins, strict=True):
         targets, controls = (tuple(qubit[w] for w in each) for each in (step.wires, step.controls))
         if step.angle is None:
             gates.append(Clifford(step.name, targets))
         else:
-            gates.append(Rotation(step.name, targets, _angle(step.angle, origin), controls))
+            gates.append(Rotation(step.name, targets, _angle(step.angle, origin, inputs), controls))
     terms = []
     for word, weight in recording.observable.items():
         ordered = sorted(word, key=qubit.__getitem__)
         letters = "".join(word[wire] for wire in ordered)
         terms.append(PauliTerm(weight, letters, tuple(qubit[wire] for wire in ordered)))
     terms.sort(key=lambda term: (term.qubits, term.word))
-    return Circuit(max(len(qubit), 1), n_parameters, tuple(gates), tuple(terms), n_features)
+    formulas, n_qubits = tuple(inputs)[n_features:], max(len(qubit), 1)
+    check_size(len(formulas), _MOST_FORMULAS, "different functions of x")
+    return Circuit(n_qubits, n_parameters, tuple(gates), tuple(terms), n_features, formulas)
 
 
-def _agree(traced: Circuit, plain: Circuit, weights: Any, x: Any) -> bool:
-    """Whether `plain`, whose angles are numbers, is `traced` at these weights and x."""
-    parameters, point = np.append(weights, 1.0).tolist(), np.append(x, 1.0).tolist()
+def _agree(traced: Circuit, plain: Circuit, weights: Floats, inputs: Floats) -> bool:
+    """Whether `plain`, whose angles are numbers, is `traced` at these weights and inputs."""
+    parameters, point = np.append(weights, 1.0).tolist(), np.append(inputs, 1.0).tolist()
 
     def same(gate: Gate, other: Gate) -> bool:
         if isinstance(gate, Clifford) or isinstance(other, Clifford):
@@ -142,25 +174,57 @@ def _agree(traced: Circuit, plain: Circuit, weights: Any, x: Any) -> bool:
     return same_frame and all(map(same, traced.gates, plain.gates))
 
 
-def _trace(recorder: Recorder, weights_shape: tuple[int, ...], n_features: int) -> Circuit:
-    n_parameters = math.prod(weights_shape)
-    check_size(n_parameters, MOST_GATES, "weights")
-    x_shape = (n_features,) if n_features > 1 else ()
+def _traced(caller: Caller, x_shape: tuple[int, ...]) -> tuple[Circuit, Callable[..., Any]]:
+    """The circuit, and the maker of the kind of array that the function takes."""
     recording, array = _symbolic(
-        recorder,
-        symbols(weights_shape, lambda index: (index, ABSENT)),
-        symbols(x_shape, lambda index: (ABSENT, index)),
+        lambda weights, x: record(lambda: caller(weights, x)),
+        symbols((caller.n_parameters,), lambda index: (index, None)),
+        symbols(x_shape, lambda index: (ABSENT, feature(index))),
     )
-    circuit = _circuit(recording, n_parameters, n_features)
-    rng = np.random.default_rng(0)
-    weights, x = rng.normal(size=weights_shape), rng.normal(size=x_shape)
-    plain = recorder(array(weights.copy()), array(x)[()].copy())
-    if not _agree(circuit, _circuit(plain, n_parameters, n_features), weights, x):
-        raise Refusal(
-            "two calls of the function gave different circuits; seed any random numbers inside it, "
-            "keep no state between calls, and do not branch on the type of the weights or x"
-        )
-    return circuit
+    return _circuit(recording, caller.n_parameters, math.prod(x_shape)), array
+
+
+def _checked(caller: Caller, points: Floats, x_shape: tuple[int, ...]) -> tuple[Circuit, list[str]]:
+    circuit, array = _traced(caller, x_shape)
+    random, notes = np.random.default_rng(0), []
+    for point in points:
+        try:
+            inputs = circuit.inputs(point[None])
+        except InputError:  # the run's own check names the point and the remedy
+            continue
+        weights = random.normal(size=circuit.n_parameters)
+
+        def call(weights: Floats = weights, point: Floats = point) -> Any:
+            return caller(array(weights), array(point.reshape(x_shape))[()])
+
+        plain = record(call)
+        numeric = _circuit(plain, circuit.n_parameters, circuit.n_features)
+        if not _agree(circuit, numeric, weights, inputs):
+            raise Refusal(
+                "two calls of the function gave different circuits; seed any random numbers "
+                "inside it, keep no state between calls, and do not branch on the type of the "
+                "weights or x"
+            )
+        check_value(circuit, call, plain.qnodes, weights, point)
+        notes = replaced_devices(plain.qnodes)
+    return circuit, notes
+
+
+def _with_x_as_it_is_taken(caller: Caller, points: Floats) -> tuple[Circuit, list[str]]:
+    """One feature goes as a number, or failing that as a vector."""
+    if points.shape[1] > 1:
+        return _checked(caller, points, points.shape[1:])
+    try:
+        return _checked(caller, points, ())
+    except Refusal:
+        raise
+    except Exception as first:
+        try:
+            return _checked(caller, points, (1,))
+        except Exception:
+            if "'Symbol' object" in str(first) or isinstance(first, IndexError):
+                raise
+            raise first from None
 
 
 def _problem(error: BaseException, function: Any) -> Problem:
@@ -177,7 +241,8 @@ def _problem(error: BaseException, function: Any) -> Problem:
     elif "'Symbol' object" in message:
         message = f"a single number is used as an array; {_CHECK_ARGUMENTS}"
     elif "ExpectationMP" in message:
-        message = "arithmetic on the result of qml.expval is not supported; do it on the observable"
+        message = "the result of qml.expval takes no arithmetic; do it on the observable, "
+        message += "or set trainable_output"
     elif isinstance(error, IndexError):
         message += f"; {_CHECK_ARGUMENTS}"
     code = getattr(inspect.unwrap(function), "__code__", None)
@@ -185,23 +250,16 @@ def _problem(error: BaseException, function: Any) -> Problem:
 
 
 def trace(
-    function: Callable[..., Any],
-    weights_shape: tuple[int, ...],
-    n_features: int,
-    arguments: dict[str, Any],
-) -> Circuit:
-    """The circuit of a quantum function or QNode `(weights, x, **arguments)`.
+    function: Callable[..., Any], shapes: Shapes, points: Floats, arguments: dict[str, Any]
+) -> tuple[Circuit, list[str]]:
+    """The circuit of a quantum function or QNode, checked at `points`, and any notes on it.
 
-    Parameters are the flattened weights, and x is a scalar if there is one feature. Qubits are the
-    wires in use: in order if all are whole numbers, and otherwise as they first appear.
+    Parameters are the flattened weights. Qubits are the wires in use: in order if all are whole
+    numbers, and otherwise as they first appear.
     """
-
-    def recorder(weights: Any, x: Any) -> Recording:
-        return record(lambda: function(weights, x, **copy.deepcopy(arguments)))
-
     try:
         # Without jit, JAX's loops run in Python, where each pass queues its gates.
         with precise_jax(), jax.disable_jit():
-            return _trace(recorder, weights_shape, n_features)
+            return _with_x_as_it_is_taken(Caller(function, shapes, arguments), points)
     except (Exception, SystemExit) as error:
         raise InputError(_problem(error, function)) from None

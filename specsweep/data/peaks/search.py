@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from specsweep.arrays import Floats
-from specsweep.data.fourier import inseparable
+from specsweep.data.fourier import inseparable, waves
 from specsweep.data.peaks.background import Backgrounds
 from specsweep.data.peaks.candidates import AcrossFeatures, AlongOneFeature
 from specsweep.data.peaks.explanations import Explanation, distances
@@ -26,7 +26,11 @@ _MOST_SINUSOIDS = 12
 _FALSE_ALARMS = 0.005
 _WEAKEST_SHARE = 0.1  # of the strongest peak
 _ROUNDING = 1e-5  # of the labels' range: anything this small is no structure
-_REPEATED = 1.9  # cycles
+_HIGHEST_OF_A_SERIES = 32
+# In cycles:
+_REPEATED = 1.9
+_TOUCHING, _NEIGHBOURING = 1.7, 2.7
+_CYCLES_A_DEGREE = 0.4  # what a curved trend can imitate
 
 
 class Structure(NamedTuple):
@@ -35,6 +39,7 @@ class Structure(NamedTuple):
     trend: int
     frequencies: Floats
     amplitudes: Floats
+    untracked: Floats  # sinusoids at the Nyquist frequency, of which the points show only one phase
 
 
 def _distinct_points(x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -68,7 +73,8 @@ class _Search:
 
     def _threshold(self, frequency: Floats) -> float:
         """The gain that noise alone rarely gives at any of the frequencies searched."""
-        tried = self._nyquists[0] if self._features == 1 else 20_000
+        # Each octave gets its share of the false alarms, and a slow one has few frequencies.
+        tried = min(self._nyquists[0], 40 * abs(frequency[0])) if self._features == 1 else 20_000
         usual = 2 * math.log(3 * max(tried, 10) / _FALSE_ALARMS)
         # Of two aliases the slower is believed, unless the faster fits clearly better.
         excess = float((np.abs(frequency) / self._nyquists).max())
@@ -99,10 +105,14 @@ class _Search:
         found = found[distances(found, known.frequencies).min(axis=1, initial=1) >= 0.75]
         ranked = found[np.argsort(-known.shares(found))]
         slow = ranked[(np.abs(ranked) <= self._nyquists).all(axis=1)]
-        tried = (
+        tried = [
             known.plus(each).refined(slice(-1, None))
             for each in np.unique([*ranked[:3], *slow[:1]], axis=0)
-        )
+        ]
+        if known.background.memory and len(found):  # it may have swallowed a slow sinusoid
+            plain = replace(known, background=self._backgrounds.white)
+            largest = plain.plus(found[np.argmax(plain.shares(found))])
+            tried.append(self._with_background(largest.refined(slice(-1, None))))
         return min(tried, key=lambda each: each.deviance + self._price(each), default=None)
 
     def _grown(self, highest: int) -> Explanation:
@@ -177,24 +187,39 @@ class _Search:
 
 def _part_of_the_trend(known: Explanation) -> Floats:
     """The sinusoids that a curved trend leaves over: slow ones, and any that tail off from them."""
-    between, amplitudes = distances(known.frequencies, known.frequencies), known.amplitudes
-    is_whole = np.abs(known.frequencies - known.frequencies.round()).max(initial=0) < 0.03
-    is_exact = known.is_exact(_ROUNDING)
-    if is_whole and is_exact:  # a Fourier series and nothing else
-        return known.frequencies[:0]
-    if known.degree <= 1 and (is_exact or not known.background.memory):
-        linked = between < 1.7
-        is_alone = (linked.sum(axis=1) == 1) & (known.degree == 0)
-        is_slow = known.cycles < np.where(is_alone, 0.9, _REPEATED)
-    else:
-        linked = between < 2.7
-        is_slow = known.cycles < _REPEATED + 0.4 * known.degree
-    falls = amplitudes / amplitudes[:, None]
-    follows = (linked & (falls < 1.5)) | ((between < 4) & (falls < 0.2))
+    between, cycles = distances(known.frequencies, known.frequencies), known.cycles
+    is_slow = cycles < _REPEATED + (_CYCLES_A_DEGREE * known.degree if known.degree > 1 else 0)
+    if known.degree == 0 and (known.is_exact(_ROUNDING) or not known.background.memory):
+        # A whole cycle, with nothing else slow, is a period even if it is seen only once.
+        is_whole = np.abs(known.frequencies - known.frequencies.round()).max(axis=1) < 0.1
+        room = np.where(is_whole, _TOUCHING, _NEIGHBOURING)[:, None]
+        is_slow &= (cycles < 0.9) | ((between < room).sum(axis=1) > 1)
+    falls = known.amplitudes / known.amplitudes[:, None]
+    follows = ((between < _NEIGHBOURING) & (falls < 1.5)) | ((between < 4) & (falls < 0.2))
     for _ in known.frequencies:
         is_slow = np.asarray(follows[is_slow].any(axis=0))
     slow: Floats = known.frequencies[is_slow]
     return slow
+
+
+def _short_series(x: Floats, y: Floats) -> Structure | None:
+    """If the labels are a few whole cycles and no more. Side by side, those pass for a trend."""
+    whole = np.arange(1.0, min(len(y) // 4, _HIGHEST_OF_A_SERIES) + 1)[:, None]
+    if x.shape[1] > 1 or len(whole) < 2 or len(inseparable(x, whole, 0)):
+        return None
+    columns = np.c_[waves(x, whole), np.ones(len(y))]
+    weights = np.linalg.lstsq(columns, y)[0]
+    amplitudes = np.hypot(*weights[:-1].reshape(2, -1))
+    order, strongest = np.argsort(-amplitudes), amplitudes.max()
+    present = order[amplitudes[order] > 0.02 * strongest]
+    rest = y - columns @ weights, np.delete(amplitudes, present)
+    if (
+        len(present) > _MOST_SINUSOIDS
+        or max(abs(each).max(initial=0) for each in rest) > 1e-3 * strongest
+    ):
+        return None
+    peaks = present[amplitudes[present] >= _WEAKEST_SHARE * strongest][:_MOST_PEAKS]
+    return Structure(0, whole[peaks], amplitudes[peaks], whole[:0])
 
 
 def _tidied(frequencies: Floats) -> Floats:
@@ -208,17 +233,25 @@ def _tidied(frequencies: Floats) -> Floats:
 def structure_of(x: Floats, y: Floats) -> Structure:
     """x spans [0, 1) along each feature."""
     with threadpool_limits(1):
+        if series := _short_series(*_distinct_points(x, y)):
+            return series
         search = _Search(x, y)
         known = search.explanation()
         slow, prominent = _part_of_the_trend(known), search.prominent(known)
     frequencies, amplitudes = _tidied(prominent.frequencies), prominent.amplitudes
     peaks: list[int] = []
+    untracked: list[int] = []
     for place in np.argsort(-amplitudes):
         least = _WEAKEST_SHARE * amplitudes[peaks[0]] if peaks else 20 * _ROUNDING * np.ptp(y)
         others = np.vstack([frequencies[peaks], slow])
-        is_apart = distances(frequencies[[place]], others).min(initial=1) >= 0.999
-        confused = inseparable(known.x, frequencies[[*peaks, place]], known.degree, least=0.3)
-        if amplitudes[place] >= least and is_apart and not len(confused):
+        if (
+            amplitudes[place] < least
+            or distances(frequencies[[place]], others).min(initial=1) < 0.999
+        ):
+            continue
+        if not len(inseparable(known.x, frequencies[[*peaks, place]], known.degree, least=0.3)):
             peaks.append(place)
+        elif len(inseparable(known.x, frequencies[[place]], 0, least=0.3)):
+            untracked.append(place)
     peaks = peaks[:_MOST_PEAKS]
-    return Structure(known.degree, frequencies[peaks], amplitudes[peaks])
+    return Structure(known.degree, frequencies[peaks], amplitudes[peaks], frequencies[untracked])

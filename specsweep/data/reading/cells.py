@@ -1,6 +1,6 @@
 """Columns of cells as numbers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,7 @@ class Parsed(NamedTuple):
     numbers: Floats
     is_missing: np.ndarray
     date_pattern: str | None = None  # "auto" for dates that spell themselves
+    classes: tuple[Any, ...] = ()  # the words that −1 and 1 stand for
 
 
 def _first(sheet: Sheet, texts: list[pl.Series], pattern: str) -> str | None:
@@ -49,7 +50,8 @@ def decimal_mark(sheet: Sheet, recipe: Recipe) -> str:
     comma, point = _first(sheet, texts, ","), _first(sheet, texts, r"\.")
     remedy = "set decimal to point or comma, and the other then separates thousands"
     if comma and point:
-        raise InputError(f"{comma} and {point}; use one decimal mark, or {remedy}")
+        both = comma if comma == point else f"{comma} and {point}"
+        raise InputError(f"{both}; use one decimal mark, or {remedy}")
     marked = [cells.filter(cells.str.contains("[.,]")) for cells in texts]
     if (comma or point) and all(cells.str.contains(_MAYBE_THOUSANDS).all() for cells in marked):
         raise InputError(f"{comma or point}, which may mark decimals or thousands; {remedy}")
@@ -91,6 +93,8 @@ def parsed(cells: pl.Series, name: str, mark: str, recipe: Recipe) -> Parsed:
     texts = _as_text(cells, name)
     if cells.dtype.is_float():
         texts = texts.str.strip_suffix(".0")
+    if recipe.date_format == "%Y.%m":  # as a number, October has lost its last zero
+        texts = texts.str.replace(r"\.1$", ".10")
     plain = _numbers_in(texts, mark, recipe).fill_nan(None)
     numbers, is_marker = _without_markers(plain.to_numpy(), recipe)
     words = texts.set(plain.is_not_null(), None).str.to_lowercase()
@@ -106,3 +110,27 @@ def parsed(cells: pl.Series, name: str, mark: str, recipe: Recipe) -> Parsed:
             dates.as_spelt(present.set(plain.is_not_null(), None), name), is_missing, "auto"
         )
     return Parsed(numbers, is_missing)
+
+
+def parsed_labels(cells: pl.Series, name: str, mark: str, recipe: Recipe) -> Parsed:
+    """Words are two classes, in alphabetical order."""
+    column = parsed(cells, name, mark, recipe._replace(date_format="auto"))
+    present = cells.filter(~column.is_missing)
+    are_words = np.isnan(column.numbers).all() and len(present) > 0
+    if not (are_words or cells.dtype == pl.Boolean or recipe.classes):
+        return column
+    classes = recipe.classes or tuple(present.unique().sort())
+    if len(classes) > 2 and len(classes) > len(present) / 2:  # numbers that could not be read
+        return column
+    if len(classes) != 2:
+        listed = ", ".join(map(repr, classes[:5])) + (", ..." if len(classes) > 5 else "")
+        raise InputError(
+            f"column {name} has {len(classes):,} label(s) ({listed}), and a circuit's one output "
+            "tells two apart; keep the rows of two, or set one against the rest"
+        )
+    texts = cells.cast(pl.String)
+    signs = dict(zip(pl.Series(classes).cast(pl.String), (-1.0, 1.0), strict=True))
+    if unknown := set(texts.filter(~column.is_missing)) - signs.keys():
+        raise InputError(f"column {name} has the label {min(unknown)!r}, which dataset lacks")
+    numbers = texts.replace_strict(signs, default=None, return_dtype=pl.Float64).to_numpy()
+    return Parsed(numbers, column.is_missing, classes=classes)

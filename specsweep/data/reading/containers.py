@@ -3,6 +3,8 @@
 import csv
 import gzip
 import io
+import re
+import zipfile
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -35,6 +37,8 @@ def _from_any_library(column: Any) -> pl.Series:
         )
     except (pa.ArrowException, TypeError):  # of mixed kinds, so the odd cell gets named later
         return pl.Series(list(map(str, column)))
+    if isinstance(array.type, pa.BaseExtensionType):  # pandas' periods, which print as dates
+        return pl.Series(list(map(str, column)))
     if pa.types.is_timestamp(array.type):  # Polars knows no zone such as +05:30
         array = array.cast(pa.timestamp("us"), safe=False)
     return pl.Series(array)
@@ -48,9 +52,11 @@ def as_series(column: Any) -> pl.Series:
 
 
 def header_and_columns(frame: Any) -> tuple[list[str], Callable[[int], Any]]:
-    """Of a pandas or Polars frame. A pandas index counts as a last column if it has a name."""
+    """Of pandas, Polars or Arrow. A pandas index counts as a last column if it has a name."""
     if isinstance(frame, pl.DataFrame):
         return frame.columns, frame.to_series
+    if isinstance(frame, pa.Table):
+        return frame.column_names, frame.column
     names = list(map(str, frame.columns))
     header = names if frame.index.name is None else [*names, str(frame.index.name)]
     return header, lambda at: frame.iloc[:, at] if at < len(names) else frame.index.to_series()
@@ -106,20 +112,43 @@ def _parquet(content: bytes, recipe: Recipe) -> Sheet:
     file = pq.ParquetFile(pa.BufferReader(content))
     header = file.schema_arrow.names
     shape = file.metadata.num_rows, len(header)
-    return _typed(header, shape, lambda at: file.read([header[at]]).column(0), recipe)
+
+    def column(at: int) -> Any:
+        field = file.schema_arrow.field(at)
+        is_extension = isinstance(field.type, pa.BaseExtensionType)
+        if is_extension or b"ARROW:extension:name" in (field.metadata or {}):
+            raise InputError(
+                f"column {field.name} has a type of pandas' own; save dates or numbers"
+            )
+        return file.read([field.name]).column(0)
+
+    return _typed(header, shape, column, recipe)
+
+
+def _has_uncalculated_formulas(content: bytes) -> bool:
+    """As programs write them. A row of nothing else looks like no row at all."""
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return False
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/sheet"))
+    return any(re.search(rb"</f>(<v ?/>|<v></v>|</c>)", archive.read(name)) for name in sheets)
 
 
 def _workbook(content: bytes, recipe: Recipe) -> Sheet:
     """As text, so that title lines and empty rows count as they do in CSV."""
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     text = io.StringIO()
-    rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python(skip_empty_area=False)
+    rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python(
+        skip_empty_area=False, preserve_errors=True
+    )
     whole = (
         [int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in rows
     )
     csv.writer(text).writerows(whole)
     sheet, (first, *others) = text_sheet(text.getvalue().encode(), recipe), book.sheet_names
     notes = [f"only its first sheet, {first}, is read"] if others else []
+    if _has_uncalculated_formulas(content):
+        notes.append("has formulas with no stored value, which count as empty; open and save it")
     return sheet._replace(notes=[*notes, *sheet.notes])
 
 

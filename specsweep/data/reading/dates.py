@@ -18,7 +18,7 @@ _DAYS = (
 )
 _TIMES = ("", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p")
 _SPELLINGS = (*(day + time for day in _DAYS for time in _TIMES), "%Y/%m", "%m/%Y", "%B %Y", "%b-%Y")
-_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_COMPACT = {6: "%Y%m", 7: "%Y%j", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _YEAR_1000 = -354_285
 
 
@@ -64,12 +64,19 @@ def as_spelt(texts: pl.Series, name: str) -> Floats:
 
 
 def compact_pattern(numbers: Floats) -> str | None:
-    """How whole numbers such as 19580329 would be dates, if every one of them is one."""
-    known = numbers[~np.isnan(numbers)]
-    if not len(known) or not 1e5 < known.min() <= known.max() < 1e14 or (known % 1).any():
+    """How numbers such as 19580329 would be dates, if every one of them is one."""
+    known = np.unique(numbers[~np.isnan(numbers)])
+    if len(known) < 2 or not 1500 <= known[0] < known[-1] < 1e14:
         return None
+    months = (100 * known).round(6)
+    if known[-1] < 2200 and not (months % 1).any() and np.ptp(known) > 1:
+        return "%Y.%m" if set(months % 100) == set(range(1, 13)) else None
     texts = pl.Series(known).cast(pl.Int64).cast(pl.String)
-    pattern, years = _COMPACT.get(len(texts[0])), texts.str.head(4).cast(pl.Int64)
-    if pattern and texts.str.len_bytes().n_unique() == 1 and years.is_between(1500, 2199).all():
-        return None if np.isnan(by_pattern(texts, pattern)).any() else pattern
-    return None
+    if (known % 1).any() or len(texts[0]) != len(texts[-1]):
+        return None
+    has_year = texts.str.head(4).cast(pl.Int64).is_between(1500, 2199).all()
+    patterns = [_COMPACT.get(len(texts[0]))] if has_year else []
+    if len(texts[0]) == 6 and len(known) > 31:
+        patterns.append("%y%m%d")
+    fitting = (each for each in patterns if each and not np.isnan(by_pattern(texts, each)).any())
+    return next(fitting, None)

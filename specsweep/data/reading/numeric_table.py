@@ -10,12 +10,13 @@ import polars as pl
 from specsweep import limits
 from specsweep.arrays import Floats, Integers
 from specsweep.data.reading import dates
-from specsweep.data.reading.cells import Parsed, decimal_mark, parsed
+from specsweep.data.reading.cells import Parsed, decimal_mark, parsed, parsed_labels
 from specsweep.data.reading.containers import file_sheet, object_sheet
 from specsweep.data.reading.outliers import check_outliers
 from specsweep.data.reading.recipe import Recipe
 from specsweep.data.reading.sheet import Sheet
 from specsweep.errors import InputError
+from specsweep.values import as_text
 
 _MOST_LISTED = 20
 
@@ -25,6 +26,7 @@ class NumericTable(NamedTuple):
     names: list[str]
     date_patterns: list[str | None]
     notes: list[str]
+    classes: tuple[Any, ...]
 
 
 def _with_compact_dates(column: Parsed, name: str, notes: list[str]) -> Parsed:
@@ -33,7 +35,7 @@ def _with_compact_dates(column: Parsed, name: str, notes: list[str]) -> Parsed:
     if pattern is None:
         return column
     texts = pl.Series(column.numbers, nan_to_null=True).cast(pl.Int64).cast(pl.String)
-    example = texts.drop_nulls()[0]
+    example = as_text(float(np.nanmin(column.numbers)))
     if pattern != "%Y%m%d":
         raise InputError(
             f"column {name} has numbers such as {example}, which may be dates; set date_format: "
@@ -82,7 +84,7 @@ def _numbers(sheet: Sheet, recipe: Recipe, fewest: int) -> NumericTable:
     columns = []
     for at, (cells, name) in enumerate(zip(sheet.columns, sheet.names, strict=True)):
         if at >= features:
-            columns.append(parsed(cells, name, mark, recipe._replace(date_format="auto")))
+            columns.append(parsed_labels(cells, name, mark, recipe))
         elif recipe.date_format == "auto":
             columns.append(_with_compact_dates(parsed(cells, name, mark, recipe), name, notes))
         else:
@@ -106,7 +108,7 @@ def _numbers(sheet: Sheet, recipe: Recipe, fewest: int) -> NumericTable:
         for column, name, pattern in zip(table.T, names, patterns, strict=True):
             check_outliers(column, name, rows, is_date=bool(pattern))
     table += 0.0  # −0.0 and 0.0 must hash alike
-    return NumericTable(table, names, patterns, notes)
+    return NumericTable(table, names, patterns, notes, columns[-1].classes)
 
 
 def read_table(source: Any, place: str, recipe: Recipe, fewest: int) -> NumericTable:

@@ -1,6 +1,8 @@
 """Values that are probably no measurement, and that would squeeze all the others together."""
 
 import re
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,26 +12,44 @@ from specsweep.errors import InputError
 
 _MARKER = re.compile(r"-1|-9\.9+|-?99+(\.9+)?")
 _MOST_AT_AN_END = 3
+_VARIED = 20  # distinct values
+
+
+class _Split(NamedTuple):
+    """A column's sorted distinct values, of which those from `first` to `last` are the rest."""
+
+    levels: Floats
+    counts: Integers
+    first: int
+    last: int
+
+    def is_suspect(self, at: int) -> bool:
+        """Of the value just below or above the rest."""
+        value, rest = float(self.levels[at]), self.levels[self.first : self.last + 1]
+        gap, span = min(abs(value - rest[0]), abs(value - rest[-1])), rest[-1] - rest[0]
+        is_rare = self.counts[self.first : self.last + 1].sum() >= 0.8 * self.counts.sum()
+        is_varied = len(rest) >= _VARIED
+        if _MARKER.fullmatch(values.as_text(float(f"{value:.7g}"))):
+            is_only_negative = at == 0 and value < 0 <= rest[0] and self.counts[at] > 1
+            if (is_only_negative and is_varied) or (
+                gap > span / 4 and gap > 5 * np.diff(rest).max()
+            ):
+                return True
+        if is_varied and gap > 100 * span:
+            return True
+        return bool(is_rare and gap > span / 2 and gap > 20 * np.diff(rest).max())
 
 
 def _far_value(column: Floats) -> tuple[float, float, float] | None:
     """One that lies apart from the rest, and the ends of the rest."""
     levels, counts = np.unique(column, return_counts=True)
-    gaps = np.diff(levels)
-    for low, high in sorted(np.ndindex(_MOST_AT_AN_END + 1, _MOST_AT_AN_END + 1), key=sum)[1:]:
-        last = len(levels) - 1 - high
-        if last - low < 2:
-            continue
-        span, widest = levels[last] - levels[low], gaps[low:last].max()
-        is_rare = counts[low : last + 1].sum() >= 0.8 * len(column)
-        ends = [(levels[low - 1], gaps[low - 1])] if low else []
-        ends += [(levels[last + 1], gaps[last])] if high else []
-        for value, gap in ends:
-            is_far = is_rare and gap > span and gap > 20 * widest
-            is_only_negative = value < 0 <= levels[low] and last - low >= 20 and levels[1] >= 0
-            is_marker = _MARKER.fullmatch(values.as_text(float(f"{value:.7g}")))
-            if is_far or (is_marker and (gap > max(5 * widest, span / 4) or is_only_negative)):
-                return float(value), float(levels[low]), float(levels[last])
+    trimmings = product(range(_MOST_AT_AN_END + 1), repeat=2)
+    for below, above in sorted(trimmings, key=sum):
+        split = _Split(levels, counts, below, len(levels) - 1 - above)
+        neighbours = [at for at in (split.first - 1, split.last + 1) if 0 <= at < len(levels)]
+        for at in neighbours if split.last - split.first >= 2 else ():
+            if split.is_suspect(at):
+                return float(levels[at]), float(levels[split.first]), float(levels[split.last])
     return None
 
 

@@ -42,7 +42,9 @@ def query_points(
 ) -> tuple[Floats, tuple[int, ...]]:
     """One row a point, and the shape that they came in. A frame's columns go by any `names`."""
     features = len(date_patterns)
-    if names and hasattr(x, "columns"):
+    if names and hasattr(x, "to_frame") and set(names) <= set(map(str, getattr(x, "index", ()))):
+        columns, shape = _by_name(x.to_frame().T, names), tuple[int, ...]()  # one row of pandas
+    elif names and hasattr(x, "columns"):
         columns, shape = _by_name(x, names), (len(x),)
     else:
         given = np.asarray(x)

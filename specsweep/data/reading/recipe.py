@@ -84,7 +84,7 @@ def positions_of(column: Column, header: Sequence[str] | None, width: int) -> li
 
 
 class Recipe(NamedTuple):
-    """The settings of the same names."""
+    """The settings of the same names, and for a test file, the training file's classes."""
 
     x_columns: tuple[Column, ...]
     y_column: Column
@@ -93,6 +93,7 @@ class Recipe(NamedTuple):
     date_format: str
     decimal: str
     outliers: str
+    classes: tuple[Any, ...] = ()
 
     @property
     def names(self) -> set[str]:

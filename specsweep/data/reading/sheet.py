@@ -20,4 +20,4 @@ class Sheet(NamedTuple):
 
 
 def names_at(header: Sequence[str] | None, positions: Sequence[int]) -> list[str]:
-    return [(header[at].strip() if header else "") or f"column {at}" for at in positions]
+    return [(header[at].strip() if header else "") or f"#{at}" for at in positions]

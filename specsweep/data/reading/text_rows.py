@@ -85,6 +85,8 @@ def _check_widths(rows: pl.DataFrame, layout: Layout) -> None:
         message = f"row {row} has {count} cells, and {other} has {layout.width}"
         if layout.separator == "," and rows["count"].n_unique() > 1:
             message += "; if numbers have decimal commas, separate the columns with semicolons"
+        elif layout.header and rows["is_ragged"].all():
+            message += "; give it a name for each column, or start it with # and use positions"
         raise InputError(message)
 
 
@@ -112,7 +114,7 @@ def text_sheet(utf8: bytes, recipe: Recipe) -> Sheet:
         rows = _rows(utf8, layout, sorted({*wanted, *following}))
     except csv.Error as error:
         raise InputError(f"is not CSV ({error}); check its quotes") from None
-    notes = [] if layout.header else [f"has no header, so row {layout.lines_above + 1} is data"]
+    notes = list(layout.notes)
     comments = rows.filter("is_comment")["row"]
     if 0 < len(comments) < len(rows) / 2:  # more than that are labels such as #1
         notes.append(f"skipped {len(comments):,} comment line(s), from row {comments[0]}")
