@@ -4,15 +4,14 @@ import pennylane as qml
 
 
 def classifier(omega, theta, x):
-    """Each qubit takes three features. `omega` and `theta` have the shape (layers + 1, qubits, 3)."""
+    """Each qubit takes three features. Both arrays have the shape (layers + 1, qubits, 3)."""
     qubits = range(omega.shape[1])
     padded = [*x, 0, 0]
     triples = [padded[3 * qubit : 3 * qubit + 3] for qubit in qubits]
     for layer in range(len(omega) - 1):
         for qubit in qubits:
-            qml.Rot(
-                *(w * u for w, u in zip(omega[layer, qubit], triples[qubit], strict=True)), qubit
-            )
+            pairs = zip(omega[layer, qubit], triples[qubit], strict=True)
+            qml.Rot(*(w * u for w, u in pairs), qubit)
             qml.Rot(*theta[layer, qubit], qubit)
         for qubit in qubits[layer % 2 : -1 : 2]:
             qml.CZ([qubit, qubit + 1])
