@@ -2,12 +2,14 @@
 
 from typing import Any, NamedTuple
 
+from specsweep import Settings
+
 COMPILED = ("qml_essentials", "tensorcircuit")
 """The peers that compete for first place. The others are slow, so few shapes ask for them."""
 
 _WITH_TORCH = (*COMPILED, "pennylane_torch")
 _ALL = (*_WITH_TORCH, "pennylane_lightning")
-_TINY_STEP = 2e-4
+_TINY_STEP, _TINY_NOISY_STEP = 2e-4, 1e-3
 IRREGULAR = "irregular.csv"
 """500 random points, which the benchmark writes in its working folder."""
 
@@ -20,6 +22,8 @@ class Shape(NamedTuple):
 
     def target_against(self, peer_seconds: float) -> float:
         """A tiny step is mostly the cost of a call from Python, which leaves little to win."""
+        if Settings(**self.settings).parts.model.rates:
+            return min(self.target, 5) if peer_seconds < _TINY_NOISY_STEP else self.target
         return min(self.target, 2) if peer_seconds < _TINY_STEP else self.target
 
 
@@ -52,4 +56,21 @@ SHAPES = (
     Shape("lightning", {"engine": "lightning"}, 80, ("pennylane_lightning",)),
     Shape("jax", {"engine": "jax"}, 3),
     Shape("jax_deep", {"engine": "jax", "n_layers": 100}, 3, ("tensorcircuit",)),
+)
+
+_RATE = 0.002
+NOISY_SHAPES = (
+    Shape("paper", {"depolarizing": _RATE}, 100),
+    Shape("damping", {"amplitude_damping": _RATE}, 30),
+    Shape("1_qubit", _size(1, 10, 200, depolarizing=_RATE), 30),
+    Shape("2_qubits", _size(2, 5, 200, bit_flip=_RATE, phase_damping=_RATE), 30),
+    Shape("3_qubits", _size(3, 6, 200, depolarizing_2q=_RATE, angle_jitter=0.05), 30),
+    Shape(
+        "periodic",
+        _size(4, 8, 200, encoding="exponential", input_scale="2pi", phase_flip=_RATE),
+        30,
+    ),
+    Shape("controlled", _size(4, 4, 200, ansatz="sim19", amplitude_damping=_RATE), 30),
+    Shape("6_qubits", _size(6, 4, 64, entanglement="ring", depolarizing=_RATE), 30),
+    Shape("8_qubits", _size(8, 2, 16, entanglement="ring", depolarizing=_RATE), 30),
 )

@@ -16,19 +16,23 @@ import numpy as np
 from peers import launch
 from peers.comparison import Row, markdown
 from peers.problems import problem
-from shapes import IRREGULAR, SHAPES, Shape
+from shapes import IRREGULAR, NOISY_SHAPES, SHAPES, Shape
 
 from specsweep import Settings
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
-OPENING, CLOSING = "<!-- training-step -->", "<!-- /training-step -->"
+
+
+def markers(options: argparse.Namespace) -> tuple[str, str]:
+    name = "noisy-step" if options.noise else "training-step"
+    return f"<!-- {name} -->", f"<!-- /{name} -->"
 
 
 def read_options() -> argparse.Namespace:
     cache = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache")
     parser = argparse.ArgumentParser(description=__doc__)
     for option, names, default in (
-        ("--shapes", [shape.name for shape in SHAPES], "all"),
+        ("--shapes", list({shape.name: None for shape in SHAPES + NOISY_SHAPES}), "all"),
         ("--peers", list(launch.PEERS), "those that each shape names"),
     ):
         text = f"any of {', '.join(names)} (default: {default})"
@@ -53,12 +57,14 @@ def read_options() -> argparse.Namespace:
         metavar="PYTHON",
         help="Python 3.12 or later, to make the JAX peers' environments (default: %(default)s)",
     )
+    parser.add_argument("--noise", action="store_true", help="time the noisy shapes instead")
     parser.add_argument("--write", action="store_true", help=f"update the tables in {PAGE.name}")
     options = parser.parse_args()
     if not 0 < options.limit < 1e6:
         parser.error(f"--limit needs seconds between 0 and a million, got {options.limit:g}")
-    if options.write and not (PAGE.exists() and CLOSING in PAGE.read_text().partition(OPENING)[2]):
-        parser.error(f"--write needs {OPENING} and then {CLOSING} in {PAGE}")
+    opening, closing = markers(options)
+    if options.write and not (PAGE.exists() and closing in PAGE.read_text().partition(opening)[2]):
+        parser.error(f"--write needs {opening} and then {closing} in {PAGE}")
     return options
 
 
@@ -74,16 +80,16 @@ def compare(shape: Shape, pythons: dict[str, Path], limit: float, scratch: Path)
     return row
 
 
-def write(tables: str) -> None:
-    before, _, rest = PAGE.read_text().partition(OPENING)
-    PAGE.write_text(f"{before}{OPENING}\n{tables}\n{CLOSING}{rest.partition(CLOSING)[2]}")
+def write(tables: str, opening: str, closing: str) -> None:
+    before, _, rest = PAGE.read_text().partition(opening)
+    PAGE.write_text(f"{before}{opening}\n{tables}\n{closing}{rest.partition(closing)[2]}")
 
 
 def main() -> None:
     options = read_options()
     shapes = [
         shape._replace(peers=tuple(options.peers or shape.peers))
-        for shape in SHAPES
+        for shape in (NOISY_SHAPES if options.noise else SHAPES)
         if not options.shapes or shape.name in options.shapes
     ]
     try:
@@ -104,7 +110,7 @@ def main() -> None:
             faults.append(f"{PAGE.name} is unchanged")
         sys.exit("\n".join(faults))
     if options.write:
-        write(tables)
+        write(tables, *markers(options))
 
 
 if __name__ == "__main__":

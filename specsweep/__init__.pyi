@@ -7,6 +7,7 @@ from .analysis.diagnostics import correlation as correlation
 from .analysis.diagnostics import entangling_capability as entangling_capability
 from .analysis.diagnostics import expressibility as expressibility
 from .analysis.diagnostics import trainability as trainability
+from .analysis.noise_figures import noise_response as noise_response
 from .analysis.perturbations import robustness as robustness
 from .analysis.predictors import redundancy_correlation as redundancy_correlation
 from .analysis.redundancy import redundancy as redundancy

@@ -33,6 +33,7 @@ class Setting:
     follows: Follows | None = None
     names_file: bool = False  # the value becomes an `Attachment`
     in_id: bool = True  # not if it only says how an attachment is made, whose content counts
+    when_null: str = "-"  # what tables show for it
     default: Any = None  # this and `kind` are taken from the field
     kind: Any = str
 

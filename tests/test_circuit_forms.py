@@ -143,11 +143,18 @@ def with_circuit(function, shape=1):
 
 def test_whatever_a_device_adds_is_refused_and_what_changes_nothing_is_not():
     mixed = qml.device("default.mixed", wires=1)
-    model = qml.NoiseModel({qml.noise.op_eq(qml.RX): qml.noise.partial_wires(qml.BitFlip, 1e-3)})
-    noisy = qml.add_noise(mixed, model), qml.noise.insert(mixed, qml.AmplitudeDamping, 0.2)
-    for device in noisy:
-        with pytest.raises(InputError, match=r"gives .* where its gates alone give .* noise"):
-            with_circuit(qml.QNode(layered, device))
+
+    @qml.transform
+    def nudged(tape):
+        return [tape.copy(operations=[*tape.operations, qml.RX(1e-3, 0)])], lambda each: each[0]
+
+    class Hardware(qml.devices.Device):
+        execute = None
+
+    changed = (qml.QNode(layered, nudged(mixed)), nudged(qml.QNode(layered, Hardware(wires=1))))
+    for qnode in changed:
+        with pytest.raises(InputError, match=r"gives .* where its gates alone give .* adds"):
+            with_circuit(qnode)
     harmless = qml.QNode(layered, mixed), qml.compile(qml.QNode(layered, mixed))
     assert {with_circuit(qnode) for qnode in harmless} == {with_circuit(layered)}
 
@@ -173,6 +180,20 @@ def test_one_feature_may_be_a_vector():
 
     assert with_circuit(embedded) == with_circuit(lambda w, x: layered(w, x[0]))
     assert with_circuit(embedded) == with_circuit(layered)
+
+
+def test_names_decide_which_argument_is_the_data_and_a_guess_is_said():
+    assert with_circuit(lambda x_in, var: layered(var, x_in)) == with_circuit(layered)
+    assert with_circuit(lambda sample, angles: layered(angles, sample)) == with_circuit(layered)
+    guessed = with_circuit(lambda a, b: layered(a, b))
+    assert "argument a gets the weights and b the data" in guessed.parts.model.notes[0]
+    with pytest.raises(InputError, match="argument a gets the weights and b the data"):
+        with_circuit(lambda a, b: layered(b[3:], a))
+
+
+def test_jaxs_activations_are_functions_of_x_like_any_other():
+    run = specsweep.train(with_circuit(lambda w, x: layered(w, jax.nn.relu(x - 0.5))))
+    assert run.predict([0.2, 0.9]) == pytest.approx(np.cos(run.weights) * np.cos([0, 0.4]))
 
 
 def test_several_arrays_need_their_names():
@@ -202,6 +223,8 @@ def test_a_torch_layers_function():
     def model(inputs, weights):
         qml.RY(torch.arccos(torch.clamp(inputs[0], -1, 1)) * torch.tensor(2.0), 0)
         qml.RX(weights[0] * torch.sin(inputs[0]), 0)
+        qml.RY(torch.sigmoid(torch.cat([inputs, inputs]))[1] + inputs.acos().clamp(0, 1)[0], 0)
+        qml.RX(torch.norm(torch.relu(inputs)), 0)
         return qml.expval(qml.Z(0))
 
     run = specsweep.train(with_circuit(model, {"weights": [1]}))

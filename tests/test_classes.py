@@ -73,6 +73,30 @@ def test_labels_fit_a_projectors_range(loss):
     assert run.row["test_accuracy"] > 0.9
 
 
+@pytest.mark.parametrize("labels", [("no", "yes"), (-1, 1), (1234567890123, 1234567890124)])
+def test_unscaled_classes_are_still_put_within_the_observables_range(labels):
+    def model(weights, x):
+        qml.RY(weights[0] * x[0] + weights[1], 0)
+        return qml.expval(qml.Projector([1], 0))
+
+    y = np.array(labels)[1 * (X[:, 0] > 0)]
+    stated = {"circuit": model, "weights_shape": 2, "dataset": (X, y), "learning_rate": 0.1}
+    for scaling in ("none", "range"):
+        run = specsweep.train(Settings(**stated, epochs=200, scaling=scaling))
+        assert (run.classes, run.row["test_accuracy"] > 0.9) == (labels, True)
+        assert np.mean(run.predict(X, give="class") == y) > 0.9
+
+
+def test_the_range_of_a_wide_observable_is_exact():
+    def range_of(observable):
+        settings = Settings(circuit=lambda w, x: qml.expval(observable), weights_shape=1, epochs=0)
+        return settings.parts.model.output_range
+
+    assert range_of(qml.prod(*(qml.Projector([0], q) for q in range(9)))) == (0, 1)
+    spins = qml.sum(*(qml.X(q) + qml.Z(q) for q in range(12)))
+    assert range_of(spins) == pytest.approx((-12 * 2**0.5, 12 * 2**0.5))
+
+
 def test_a_test_file_keeps_the_training_files_classes():
     stated = CIRCUIT | {"dataset": (X[:150], WORDS[:150]), "epochs": 1}
     outside = X[150:][IS_OUTSIDE[150:]]
@@ -103,6 +127,11 @@ def test_logistic_regression_is_at_the_optimum_of_its_penalised_likelihood():
     [
         ({"dataset": (X, np.resize(["a", "b", "c"], 200))}, r"3 label\(s\) \('a', 'b', 'c'\)"),
         ({"dataset": (X, X[:, 0]), "loss": "cross_entropy"}, "needs a data set with two labels"),
+        (
+            {"dataset": (X[:9], 1 * IS_OUTSIDE[:9]), "test_dataset": (X[9:11], [-1, 1])},
+            "two, 0 and 1",
+        ),
+        ({"dataset": (X, np.resize(["NA", "EU"], 200))}, "'NA' counts as missing"),
         ({"loss": "cross_entropy", "trainable_output": True}, "trainable_output leaves; use mse"),
         ({"loss": "cross_entropy", "optimizer": "gauss_newton"}, "sum of squares"),
     ],

@@ -23,7 +23,7 @@ CIRCUIT["circuit_args"] = {"depth": 1}
 DATA = {"dataset": EXAMPLES / "sunspots.csv", "x_columns": "year", "y_column": "sunactivity"}
 DATA["track_frequencies"] = [1]
 WORDS = "linear y random none cz rot sim2 X0 uniform square sgd float32 numba cosine exponential"
-WORDS += " end drop keep point arccos"
+WORDS += " end drop keep point arccos spsa"
 POOL = [0, 1, 3, 9, 0.5, True, [1, 3], [0.25, 0.5], {"a": 1}, *WORDS.split()]
 # Each of these makes other settings idle.
 SWITCHES = [
@@ -47,6 +47,8 @@ SWITCHES = [
     {"optimizer": "gauss_newton"},
     {"schedule": "exponential"},
     {"batch_size": 4},
+    {"depolarizing": 0.1, "readout_error": [0, 0.1]},
+    {"shots": 5},
 ]
 ASKED = DIAGNOSTICS | {"coefficients": {}, "robustness": {"deltas": [1], "directions": 2}}
 REQUESTS = [read_measurement(name, options) for name, options in ASKED.items()]

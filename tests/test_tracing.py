@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pennylane as qml
 import pytest
+import scipy.special
 from pennylane import numpy as pnp
 from reference import ENGINES, random_circuit, simulator
 from scipy.stats import unitary_group
@@ -237,7 +238,10 @@ REFUSED = [
     (rotated_by(lambda w, x: np.random.default_rng().normal()), "different circuits"),
     (rotated_by(lambda w, x: x * x if isinstance(x, float) else x), "different circuits"),
     (rotated_by(lambda w, x: sys.exit(3)), "SystemExit"),
-    (after(lambda w, x: qml.BitFlip(0.1, 0)), "BitFlip.*noise"),
+    (after(lambda w, x: qml.BitFlip(w[0], 0)), "BitFlip.*noise depends|compares"),
+    (after(lambda w, x: qml.adjoint(qml.BitFlip(0.1, 0))), "no inverse"),
+    (after(lambda w, x: qml.QubitChannel([np.eye(8)], range(3))), "one or two wires"),
+    (rotated_by(lambda w, x: scipy.special.expit(x)), "cannot follow this function"),
     (after(lambda w, x: qml.measure(0)), "mid-circuit"),
     (after(lambda w, x: qml.Squeezing(x, 0, 0)), "Squeezing.*cannot decompose"),
     (after(lambda w, x: qml.QubitUnitary(np.eye(2) * x, 0)), "QubitUnitary.*matrix depends"),
@@ -255,10 +259,6 @@ REFUSED = [
     (lambda w, x: None, "NoneType"),
     (lambda w: None, "one argument for its weights"),
     (qml.set_shots(qml.QNode(PLAIN, DEVICE), 100), "shots"),
-    (
-        qml.noise.insert(qml.QNode(PLAIN, qml.device("default.mixed")), qml.BitFlip, 0.1),
-        "such as noise or a transform",
-    ),
 ]
 
 

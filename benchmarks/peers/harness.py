@@ -2,8 +2,8 @@
 
 A problem holds `n_qubits`, `precision`, `parameters`, `points` (one row a point), `targets`,
 `observable` as [weight, Pauli word, qubits] terms, and `gates`. A gate is a Clifford
-{name, qubits} or a rotation {word, targets, controls, angle}, and an angle is a sum of
-[coefficient, parameter index, feature index] monomials.
+{name, qubits}, a channel {kraus, qubits} or a rotation {word, targets, controls, angle}, and an
+angle is a sum of [coefficient, parameter index, feature index] monomials.
 """
 
 import json
@@ -32,6 +32,11 @@ def read_problem():
 
 def pauli_matrix(word):
     return reduce(np.kron, (np.array(_PAULIS[letter], complex) for letter in word))
+
+
+def kraus_operators(channel):
+    real, imaginary = np.array(channel["kraus"])
+    return list(real + 1j * imaginary)
 
 
 def angle(monomials, parameters, features):

@@ -6,8 +6,8 @@ Its `Model` class runs such a script too, but does not take an arbitrary list of
 import jaqsi
 import jax
 import jax.numpy as jnp
-from harness import angle, measure_jax, pauli_matrix, read_problem
-from jaqsi import gateset
+from harness import angle, kraus_operators, measure_jax, pauli_matrix, read_problem
+from jaqsi import gateset, noise
 
 problem = read_problem()
 jax.config.update("jax_enable_x64", problem["precision"] == "float64")
@@ -32,6 +32,8 @@ def circuit(parameters, point):
     for gate in problem["gates"]:
         if "angle" in gate:
             rotate(gate, angle(gate["angle"], parameters, features))
+        elif "kraus" in gate:
+            noise.QubitChannel(list(map(jnp.asarray, kraus_operators(gate))), gate["qubits"])
         elif gate["name"] == "SX":  # jaqsi lacks it; this differs by a global phase
             gateset.RX(jnp.pi / 2, wires=gate["qubits"])
         else:

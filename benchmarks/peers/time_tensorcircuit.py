@@ -4,13 +4,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import tensorcircuit as tc
-from harness import ABSENT, angle, measure_jax, pauli_matrix, read_problem
+from harness import ABSENT, angle, kraus_operators, measure_jax, pauli_matrix, read_problem
 
 problem = read_problem()
 n_qubits, gates = problem["n_qubits"], problem["gates"]
 K = tc.set_backend("jax")
 tc.set_dtype("complex128" if problem["precision"] == "float64" else "complex64")
 
+IS_NOISY = any("kraus" in gate for gate in gates)
 RENAMED = {"Hadamard": "h", "PauliX": "x", "PauliY": "y", "PauliZ": "z"}
 
 
@@ -47,10 +48,15 @@ def rotate(circuit, gate, value):
 
 
 def applied(some_gates, angles, state):
-    circuit = tc.Circuit(n_qubits, inputs=state)
+    if IS_NOISY:
+        circuit = tc.DMCircuit(n_qubits, dminputs=state)
+    else:
+        circuit = tc.Circuit(n_qubits, inputs=state)
     for gate, value in zip(some_gates, angles, strict=True):
         if "angle" in gate:
             rotate(circuit, gate, value)
+        elif "kraus" in gate:
+            circuit.general_kraus(list(map(jnp.asarray, kraus_operators(gate))), *gate["qubits"])
         elif gate["name"] == "SX":  # the same up to a global phase
             circuit.rx(*gate["qubits"], theta=np.pi / 2)
         else:

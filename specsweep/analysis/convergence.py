@@ -24,6 +24,18 @@ def _or_never(time: pl.Expr) -> pl.Expr:
     return time.cast(pl.Float64).fill_null(math.inf)
 
 
+def _in_shots(study: Study) -> pl.DataFrame:
+    """The median and the ends of its interval, each null where it is past the last epoch."""
+    prices = study.selection.runs.select("run_id", price="shots_per_epoch").drop_nulls()
+    times, price = study.times.join(prices, "run_id", maintain_order="left"), pl.col("price")
+    latest = _or_never(pl.col("converged")) * price
+    earliest = _or_never(pl.when(~pl.col("out_of_reach")).then("at_least")) * price
+    upper = medians(times, POINT, latest, ["median_shots", "unused", "shots_high"])
+    lower = medians(times, POINT, earliest, ["unused", "shots_low", "also_unused"])
+    figures = finite_or_null("median_shots", "shots_low", "shots_high")
+    return upper.hstack([lower["shots_low"]]).select(*POINT, *figures)
+
+
 def convergence_table(study: Study) -> pl.DataFrame:
     """The median time lies from `median_min` to `median_epochs`, which may be infinite.
 
@@ -64,6 +76,8 @@ def convergence_table(study: Study) -> pl.DataFrame:
         table = table.with_columns(median_gradients=gradients).with_columns(
             finite_or_null("median_gradients")
         )
+    if study.selection.runs["shots_per_epoch"].count():
+        table = table.join(_in_shots(study), POINT, "left")
     return study.selection.labelled(table.sort(POINT))
 
 

@@ -31,6 +31,12 @@ class AngleTable(NamedTuple):
         terms = self._weights(point) * np.append(parameters, 1.0)[self.parameter]
         return np.bincount(self.row, terms, rows).astype(float)
 
+    def pull_back_over(self, by_angle: Floats, points: Floats, n_parameters: int) -> Floats:
+        """As `pull_back`, summed over points. `by_angle` has a column for each."""
+        by_feature = by_angle @ np.column_stack([points, np.ones(len(points))])
+        terms = self.coefficient * by_feature[self.row, self.feature]
+        return np.bincount(self.parameter + 1, terms, n_parameters + 1)[1:].astype(float)
+
     def pull_back(self, by_angle: Floats, point: Floats, n_parameters: int) -> Floats:
         """Turn derivatives by each angle into derivatives by each parameter."""
         terms = self._weights(point) * by_angle[self.row]

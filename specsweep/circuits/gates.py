@@ -1,11 +1,14 @@
 """The one description of a circuit: f(θ, x) = ⟨0| U(θ, x)† O U(θ, x) |0⟩.
 
 U is a list of Clifford gates and (controlled) Pauli rotations, and O a weighted sum of Pauli
-words. Gates follow PennyLane's conventions, and qubit 0 is the most significant bit.
+words. Channels may stand between the gates, and f is then Tr(ρO). Gates follow PennyLane's
+conventions, and qubit 0 is the most significant bit.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
 from specsweep.arrays import Floats
@@ -63,7 +66,26 @@ class Rotation(NamedTuple):
         return self.controls + self.targets
 
 
-Gate: TypeAlias = Clifford | Rotation
+class Channel(NamedTuple):
+    """Noise. Its `name` is one of those in channels.py, or the Pauli word of an error.
+
+    `numbers` holds its rate, or else the real and imaginary parts of its Kraus operators.
+    """
+
+    name: str
+    qubits: tuple[int, ...]
+    numbers: tuple[float, ...]
+
+
+Gate: TypeAlias = Clifford | Rotation | Channel
+
+
+def without_controls(gate: Rotation) -> Iterator[Rotation]:
+    """The same gate as plain rotations. Each control contributes the projector (1 − Z) / 2."""
+    for size in range(len(gate.controls) + 1):
+        angle = scaled(gate.angle, (-1) ** size / 2 ** len(gate.controls))
+        for subset in combinations(gate.controls, size):
+            yield Rotation("Z" * size + gate.word, subset + gate.targets, angle)
 
 
 class PauliTerm(NamedTuple):
@@ -96,6 +118,16 @@ class Circuit:
         return tuple(gate for gate in self.gates if isinstance(gate, Rotation))
 
     @cached_property
+    def n_channels(self) -> int:
+        return sum(isinstance(gate, Channel) for gate in self.gates)
+
+    @property
+    def without_channels(self) -> "Circuit":
+        """For a circuit whose observable feels none of them."""
+        assert not self.light_cone.n_channels
+        return replace(self, gates=tuple(g for g in self.gates if not isinstance(g, Channel)))
+
+    @cached_property
     def linear(self) -> "Circuit":
         """What an engine gets: the same gates, with each formula as one more feature."""
         if not self.formulas:
@@ -126,9 +158,9 @@ class Circuit:
             return tuple(position[qubit] for qubit in qubits)
 
         gates = tuple(
-            Clifford(gate.name, moved(gate.qubits))
-            if isinstance(gate, Clifford)
-            else Rotation(gate.word, moved(gate.targets), gate.angle, moved(gate.controls))
+            Rotation(gate.word, moved(gate.targets), gate.angle, moved(gate.controls))
+            if isinstance(gate, Rotation)
+            else gate._replace(qubits=moved(gate.qubits))
             for gate in reversed(kept)
         )
         observable = tuple(term._replace(qubits=moved(term.qubits)) for term in self.observable)

@@ -1,4 +1,4 @@
-"""Lower any circuit to three instructions: real rotations, permutations and diagonal phases.
+"""Lower a noiseless circuit to three instructions: real rotations, permutations and phases.
 
 Each qubit carries a frame: a one-qubit Clifford gate that is owed to it but never applied.
 One-qubit Clifford gates only change the frame. Before any other gate, the frame is turned until
@@ -228,6 +228,7 @@ def lower(circuit: Circuit) -> Program:
         if isinstance(gate, Rotation):
             lowering.add_rotation(gate)
         else:
+            assert isinstance(gate, Clifford), "noise needs the Pauli basis"
             lowering.add_clifford(gate)
     readout = tuple(lowering.read(term) for term in circuit.observable)
     return Program(circuit.n_qubits, tuple(lowering.stages), readout)

@@ -8,9 +8,10 @@ from specsweep import values
 from specsweep.arrays import Floats
 from specsweep.circuits.formulas import Formula, affine
 from specsweep.circuits.gates import Angle, Circuit, Monomial, PauliTerm
+from specsweep.circuits.noise import WithNoise
 from specsweep.circuits.observables import value_range
 from specsweep.circuits.sizes import Size
-from specsweep.parts import Part, Setting
+from specsweep.parts import Setting
 
 InputScale = Annotated[
     float,
@@ -23,7 +24,7 @@ InputScale = Annotated[
 InputShift = Annotated[float, Setting(values.angle, "It is added to `input_scale` · x.")]
 
 
-class CircuitModel(Part):
+class CircuitModel(WithNoise):
     """Parameters are the angles, then any trainable scales, then any output scale and bias."""
 
     size_settings: ClassVar[tuple[str, ...]]
@@ -52,15 +53,15 @@ class CircuitModel(Part):
 
     @property
     def formulas(self) -> tuple[Formula, ...]:
-        return self.gates.formulas
+        return self.written.formulas
 
     @property
     def measured(self) -> tuple[PauliTerm, ...]:
-        return self.gates.observable
+        return self.written.observable
 
     @property
     def output_range(self) -> tuple[float, float]:
-        """The least and the most that it can give."""
+        """The least and the most that it can give without noise."""
         return (-math.inf, math.inf) if self.trainable_output else value_range(self.measured)
 
     @property
@@ -87,8 +88,13 @@ class CircuitModel(Part):
         return self
 
     @property
-    def gates(self) -> Circuit:
+    def written(self) -> Circuit:
+        """Without the noise that the settings add."""
         return _built(self)
+
+    @property
+    def gates(self) -> Circuit:
+        return _with_noise(self) if self.rates else self.written
 
     @property
     def size(self) -> Size:
@@ -98,6 +104,11 @@ class CircuitModel(Part):
 @lru_cache(maxsize=16)
 def _built(model: CircuitModel) -> Circuit:
     return model.build()
+
+
+@lru_cache(maxsize=16)
+def _with_noise(model: CircuitModel) -> Circuit:
+    return model.with_noise(model.written)
 
 
 @lru_cache(maxsize=4096)

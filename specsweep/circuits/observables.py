@@ -1,21 +1,18 @@
 """Observables as text, such as `Z0 Z1` or `0.5 Z0 - 0.5 X1 X2`."""
 
 import re
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from specsweep import values
+from specsweep.arrays import Floats
+from specsweep.circuits.channels import word_matrix
 from specsweep.circuits.gates import PauliTerm
 
 _MOST_DENSE_QUBITS = 8
-_PAULIS = {
-    "I": np.eye(2),
-    "X": np.array([[0, 1], [1, 0]]),
-    "Y": np.array([[0, -1j], [1j, 0]]),
-    "Z": np.diag([1, -1]),
-}
+_MOST_WORK = 3e8  # terms · outcomes
 _NEEDED = "a Pauli word such as Z0 or Z0 Z1, or a weighted sum such as 0.5 Z0 - 0.5 X1"
 _TERM = re.compile(r"([+-])(\d+\.?\d*(?:E[+-]?\d+)?|\.\d+)?((?:[*@]?[XYZ]\d{1,4})+)", re.ASCII)
 
@@ -52,17 +49,41 @@ def read_observable(value: Any) -> str:
     return " ".join(parts).removeprefix("+ ")
 
 
+def _apart(observable: tuple[PauliTerm, ...]) -> list[tuple[set[int], list[PauliTerm]]]:
+    """Groups of terms that share no qubit with another group."""
+    groups: list[tuple[set[int], list[PauliTerm]]] = []
+    for term in observable:
+        tied = [group for group in groups if not group[0].isdisjoint(term.qubits)]
+        groups = [group for group in groups if group[0].isdisjoint(term.qubits)]
+        qubits = set(term.qubits).union(*(group[0] for group in tied))
+        groups.append((qubits, [term, *(each for group in tied for each in group[1])]))
+    return groups
+
+
+def _extremes(qubits: list[int], terms: list[PauliTerm]) -> Floats:
+    middle = sum(term.weight for term in terms if not term.word)
+    reach = sum(abs(term.weight) for term in terms if term.word)
+    eigenvalues = np.array([middle - reach, middle + reach])
+    letters = {pair for term in terms for pair in zip(term.qubits, term.word, strict=True)}
+    if len(terms) > 1 and len(letters) == len(qubits) and len(terms) << len(qubits) <= _MOST_WORK:
+        outcomes, eigenvalues = np.arange(2 ** len(qubits)), np.zeros(2 ** len(qubits))
+        for weight, _, own in terms:  # they all commute
+            mask = sum(1 << qubits.index(qubit) for qubit in own)
+            eigenvalues += np.where(np.bitwise_count(outcomes & mask) % 2, -weight, weight)
+    elif len(terms) > 1 and len(qubits) <= _MOST_DENSE_QUBITS:
+        matrix = np.zeros((2 ** len(qubits),) * 2, complex)
+        for weight, word, own in terms:
+            on = dict(zip(own, word, strict=True))
+            matrix += weight * word_matrix("".join(on.get(qubit, "I") for qubit in qubits))
+        eigenvalues = np.linalg.eigvalsh(matrix)
+    return np.array([eigenvalues.min(), eigenvalues.max()])
+
+
 @lru_cache(maxsize=64)
 def value_range(observable: tuple[PauliTerm, ...]) -> tuple[float, float]:
-    """Its extreme eigenvalues, or for a sum on many qubits, bounds on them."""
-    qubits = sorted({qubit for term in observable for qubit in term.qubits})
-    if len(observable) == 1 or len(qubits) > _MOST_DENSE_QUBITS:
-        middle = sum(term.weight for term in observable if not term.word)
-        reach = sum(abs(term.weight) for term in observable if term.word)
-        return middle - reach, middle + reach
-    matrix = np.zeros((2 ** len(qubits),) * 2, complex)
-    for weight, word, own in observable:
-        letters = dict(zip(own, word, strict=True))
-        matrix += weight * reduce(np.kron, (_PAULIS[letters.get(q, "I")] for q in qubits))
-    eigenvalues = np.linalg.eigvalsh(matrix).round(12)
-    return float(eigenvalues[0]), float(eigenvalues[-1])
+    """Its extreme eigenvalues, or bounds if terms that do not commute tie many qubits together."""
+    ends = sum(
+        (_extremes(sorted(qubits), terms) for qubits, terms in _apart(observable)), np.zeros(2)
+    )
+    low, high = ends.round(12).tolist()
+    return low, high

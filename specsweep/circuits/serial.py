@@ -1,7 +1,8 @@
 """A circuit as JSON. Equal circuits give equal text, and floats come back exactly.
 
-A Clifford gate is [name, qubits], a rotation [word, targets, angle, controls], a monomial of an
-angle [coefficient, parameter, feature] and a term of the observable [weight, word, qubits].
+A Clifford gate is [name, qubits], a channel [name, qubits, numbers], a rotation [word, targets,
+angle, controls], a monomial of an angle [coefficient, parameter, feature] and a term of the
+observable [weight, word, qubits].
 """
 
 import json
@@ -11,8 +12,18 @@ import reprlib
 from dataclasses import replace
 from typing import Any
 
+from specsweep.circuits import channels
 from specsweep.circuits.formulas import BINARY, UNARY, Formula
-from specsweep.circuits.gates import ABSENT, Circuit, Clifford, Gate, Monomial, PauliTerm, Rotation
+from specsweep.circuits.gates import (
+    ABSENT,
+    Channel,
+    Circuit,
+    Clifford,
+    Gate,
+    Monomial,
+    PauliTerm,
+    Rotation,
+)
 from specsweep.errors import InputError
 
 CLIFFORD_WIDTHS = {
@@ -29,6 +40,8 @@ def _canonical(number: float) -> float:
 def _written(gate: Gate) -> tuple[Any, ...]:
     if isinstance(gate, Clifford):
         return gate
+    if isinstance(gate, Channel):
+        return gate.name, gate.qubits, list(map(_canonical, gate.numbers))
     angle = [(_canonical(c), parameter, feature) for c, parameter, feature in gate.angle]
     return gate.word, gate.targets, angle, gate.controls
 
@@ -94,7 +107,21 @@ def _formula(value: Any, n_features: int) -> Formula:
     return name, *(_formula(argument, n_features) for argument in arguments)
 
 
+def _channel(value: Any, sizes: Circuit) -> Channel:
+    name, qubits, numbers = value[0], _qubits(value[1], sizes), tuple(map(_real, _list(value[2])))
+    if name == channels.KRAUS:
+        is_whole = len(qubits) in (1, 2) and len(numbers) % (2 * 4 ** len(qubits)) == 0
+        _require(is_whole and bool(numbers), "Kraus operators on one or two qubits", value)
+    else:
+        named = channels.DEPOLARIZING, channels.AMPLITUDE_DAMPING, channels.PHASE_DAMPING
+        _qubits(value[1], sizes, 1 if name in named else len(_word(name)))
+        _require(len(numbers) == 1 and 0 <= numbers[0] <= 1, "a rate", value)
+    return Channel(name, qubits, numbers)
+
+
 def _gate(value: Any, sizes: Circuit) -> Gate:
+    if len(_list(value)) == 3:
+        return _channel(value, sizes)
     if len(_list(value)) == 2:
         name, qubits = value
         _require(isinstance(name, str) and name in CLIFFORD_WIDTHS, "a Clifford gate", name)

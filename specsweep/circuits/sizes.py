@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from specsweep.circuits.gates import Circuit, reads_input
 from specsweep.circuits.lowering import lower
+from specsweep.circuits.pauli_lowering import lower_to_paulis
 from specsweep.circuits.spectrum import highest_frequency
 
 
@@ -15,20 +16,34 @@ class Size(NamedTuple):
     parameters: float
     encodings: float
     felt_qubits: int
-    rotations: float
-    mixes: float
+    channels: float  # if any are felt, the next three are those of the Pauli basis
+    rotations: float  # the passes over the state for one qubit
+    mixes: float  # the passes for all others
+    different_mixes: float
     reach: float  # the highest frequency
 
     @classmethod
     def of(cls, circuit: Circuit) -> "Size":
-        program = lower(circuit.light_cone)
+        felt = circuit.light_cone
+        mixes: float
+        if felt.n_channels:
+            stages = lower_to_paulis(felt).stages
+            rotations = sum(len(stage.blocks) for stage in stages)
+            mixes = sum(stage.thickness for stage in stages)
+            different_mixes = sum({stage.mix: stage.thickness for stage in stages}.values())
+        else:
+            program = lower(felt)
+            rotations = sum(len(stage.rotations) for stage in program.stages)
+            mixes = different_mixes = len(program.stages)
         return cls(
             qubits=circuit.n_qubits,
             gates=len(circuit.gates),
             parameters=circuit.n_parameters,
             encodings=sum(reads_input(gate.angle) for gate in circuit.rotations),
-            felt_qubits=program.n_qubits,
-            rotations=sum(len(stage.rotations) for stage in program.stages),
-            mixes=len(program.stages),
+            felt_qubits=felt.n_qubits,
+            channels=felt.n_channels,
+            rotations=rotations,
+            mixes=mixes,
+            different_mixes=different_mixes,
             reach=highest_frequency(circuit),
         )

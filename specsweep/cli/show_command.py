@@ -31,7 +31,7 @@ def show(
         parts.append(_section("outcome", {key: row[key] for key in _OUTCOME}))
         parts.append(_section("provenance", {k: row[k] for k in row if k.endswith("_version")}))
     parts.append(
-        "circuit\n" + drawing(settings.parts.model.gates, shutil.get_terminal_size().columns)
+        "circuit\n" + drawing(settings.parts.model.written, shutil.get_terminal_size().columns)
     )
     parts += [f"failed in {each.stage}: {each.reason}\n{each.traceback}" for each in failed]
     say("\n\n".join(parts))

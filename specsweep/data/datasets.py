@@ -54,7 +54,10 @@ def _source(value: Any) -> Any:
     if is_in_memory(value):
         return InMemory(value)
     if not isinstance(value, str | os.PathLike):
-        raise values.needs("the path of a data file, a frame, or a pair (x, y) of arrays", value)
+        raise values.needs(
+            "the path of a data file, a frame, or a pair (x, y) of arrays with one label a row",
+            value,
+        )
     return None if values.is_word(value, "none") else os.fspath(value)
 
 
@@ -169,6 +172,9 @@ class Dataset(Tabulated):
     def conflicts(self) -> Iterator[Problem]:
         if self.rows.n_points - self._n_drawn < (3 if self.rows.n_points > 3 else 1):
             yield Problem("leaves fewer than three points to train on; lower it", "test_share")
+        if self.test_dataset and self.rows.has_other_test_classes:
+            own = " and ".join(map(values.as_text, self.rows.written_range))
+            yield Problem(f"has a label that is not one of dataset's two, {own}", "test_dataset")
         if self.test_dataset and self.test_dataset.details and self.dataset.details:
             own, tests = (each.details["names"] for each in (self.dataset, self.test_dataset))
             if own != tests and sorted(own) == sorted(tests):
@@ -191,7 +197,9 @@ class Dataset(Tabulated):
             return self
         if to_the_ends:
             return replace(self, fitted_ends=output_range)
-        if self.scaling == "none" or low <= USUAL_ENDS[0] < USUAL_ENDS[1] <= high:
+        first, last = USUAL_ENDS if self.scaling == "range" else self.rows.label_range
+        stay = self.scaling == "none" and not self.rows.has_two_labels
+        if stay or low <= first < last <= high:
             return self
         least, most = ((low + high + end * (high - low)) / 2 for end in USUAL_ENDS)
         return replace(self, fitted_ends=(least, most))
@@ -201,9 +209,7 @@ class Dataset(Tabulated):
         if not self.rows.has_two_labels:
             return None
         low, high = self.rows.label_range
-        names = self.dataset.details.get("classes")
-        numbers = (self.scale.y_offset + self.scale.y_scale * end for end in (low, high))
-        first, second = names or (float(f"{number:.12g}") for number in numbers)
+        first, second = self.dataset.details.get("classes") or self.rows.written_range
         return Classes((first, second), low, high)
 
     @property

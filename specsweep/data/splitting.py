@@ -58,6 +58,7 @@ class Rows:
     held_out: Sample
     scaling: Scaling
     spans: Floats  # of the pool's x, as the circuit gets it
+    written_range: Ends  # of the pool's labels, before scaling
 
     @classmethod
     def of(cls, pool: Floats, held_out: Floats, *, scales_x: bool, ends: Ends | None) -> "Rows":
@@ -78,7 +79,7 @@ class Rows:
             x = np.ascontiguousarray((table[:, :-1] - scaling.x_offset) / scaling.x_scale)
             return Sample(x, (table[:, -1] - scaling.y_offset) / scaling.y_scale)
 
-        return cls(scaled(pool), scaled(held_out), scaling, spans)
+        return cls(scaled(pool), scaled(held_out), scaling, spans, (float(y.min()), float(y.max())))
 
     @cached_property
     def label_range(self) -> Ends:
@@ -88,6 +89,11 @@ class Rows:
     def has_two_labels(self) -> bool:
         labels = np.append(self.pool.y, self.held_out.y)
         return bool(np.isin(labels, self.label_range).all())
+
+    @cached_property
+    def has_other_test_classes(self) -> bool:
+        trains_two = bool(np.isin(self.pool.y, self.label_range).all())
+        return trains_two and not self.has_two_labels and len(np.unique(self.held_out.y)) <= 2
 
     @cached_property
     def points(self) -> Integers:

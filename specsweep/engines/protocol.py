@@ -36,6 +36,19 @@ class Simulator(Protocol):
             (outputs[j],), rows[j] = self.gradient(parameters, point, np.zeros(1), np.ones(1))
         return outputs, rows
 
+    def shifted_outputs(self, parameters: Floats, points: Floats, count: int) -> Floats:
+        """A row of outputs, then one for each of the last `count` parameters plus π/2, then minus.
+
+        Each of those parameters must be a plain summand in the angle of just one rotation.
+        """
+        rows = [self.outputs(parameters, points)]
+        for shift in (np.pi / 2, -np.pi / 2):
+            for at in range(len(parameters) - count, len(parameters)):
+                moved = parameters.copy()
+                moved[at] += shift
+                rows.append(self.outputs(moved, points))
+        return np.array(rows)
+
     def compile(self, function: Function) -> Function:
         """A pure array function, such as an optimiser's update, as this engine runs it best."""
         return function
@@ -71,6 +84,7 @@ class RunBatch(Protocol):
 
 class Engine(Part):
     takes_shortcuts: ClassVar[bool] = True
+    takes_noise: ClassVar[bool] = True
     trains_batches: ClassVar[bool] = False
     """If so, it has `batch_key` and `batch`, and is the engine for a GPU."""
     start_seconds: ClassVar[float] = 0.0
@@ -96,6 +110,16 @@ class Engine(Part):
 
     def memory_bytes(self, size: Size, points: int) -> float:
         raise NotImplementedError
+
+    def shifting_simulator(self, circuit: Circuit) -> Simulator:
+        """The one that is quickest at `shifted_outputs`."""
+        return self.simulator(circuit)
+
+    def shifting_seconds(self, size: Size, points: int) -> float:
+        return 2 * size.parameters * self.gradient_seconds(size, points) / 3
+
+    def shifting_bytes(self, size: Size, points: int) -> float:
+        return self.memory_bytes(size, points)
 
     def batch_key(self, run: BatchedRun) -> tuple[int, Hashable]:
         """How many such runs fit in a batch, and what they must have in common."""

@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from specsweep.circuits import formulas
+from specsweep.circuits.attenuation import noisy_range
 from specsweep.circuits.gates import ABSENT, Circuit
 from specsweep.circuits.models import CircuitModel
 from specsweep.circuits.spectrum import (
@@ -80,6 +80,25 @@ def _period(model: CircuitModel) -> float:
         return math.inf
 
 
+@lru_cache(maxsize=4096)
+def _noisy_range(model: CircuitModel) -> tuple[float, float] | None:
+    if model.trainable_output or not (model.rates or model.size.channels):
+        return None
+    return noisy_range(model.gates.light_cone)
+
+
+def _leaves(parts: Parts, low: float, high: float) -> bool:
+    """Whether the target leaves a range."""
+
+    def is_outside(least: float, most: float) -> bool:
+        return least < low - 1e-12 or most > high + 1e-12
+
+    if not is_outside(*parts.data.label_range):  # which is only a bound
+        return False
+    labels = parts.data.samples(parts.seeds.phase_seed)[0].y
+    return is_outside(labels.min(), labels.max())
+
+
 def _about(parts: Parts) -> Iterator[str]:
     model, data = parts.model.with_layout(0), parts.data  # one random layout speaks for the others
     yield from _about_spectrum(model, parts.tracking.targets, data.points_along_axis)
@@ -104,18 +123,18 @@ def _about(parts: Parts) -> Iterator[str]:
             "some angles are not linear in x, so the circuit has no fixed spectrum: redundancy "
             "does not apply, and no frequency is marked as out of reach"
         )
-    low, high = model.output_range
-
-    def leave_the_range(labels: Any) -> bool:
-        return bool(min(labels) < low - 1e-12 or max(labels) > high + 1e-12)
-
-    if leave_the_range(data.label_range):  # which is only a bound
-        labels = data.samples(parts.seeds.phase_seed)[0].y
-        if leave_the_range([labels.min(), labels.max()]):
-            yield (
-                f"the target leaves the observable's range of {low:.3g} to {high:.3g}, so no "
-                "circuit can fit it; scale the target down, or set trainable_output"
-            )
+    if _leaves(parts, *model.output_range):
+        low, high = model.output_range
+        yield (
+            f"the target leaves the observable's range of {low:.3g} to {high:.3g}, so no "
+            "circuit can fit it; scale the target down, or set trainable_output"
+        )
+    elif (reached := _noisy_range(model)) and not parts.data.classes and _leaves(parts, *reached):
+        yield (
+            f"noise keeps the output within about {reached[0]:.2g} to {reached[1]:.2g}, which the "
+            "target leaves, so its frequencies may never converge; lower the noise or the "
+            "target, or set trainable_output"
+        )
 
 
 def _about_records(run: Duration) -> Iterator[str]:

@@ -234,6 +234,15 @@ def _seed_count(value: Any) -> int:
     raise values.needs("a count of 1 or more, or a list of seeds in brackets", value)
 
 
+def _takes_a_list(key: str, item: Any) -> bool:
+    """As well as one such item. Raises `ValueError` if it does not take that either."""
+    READERS[key](item)
+    with contextlib.suppress(ValueError):
+        READERS[key]([item, item])
+        return True
+    return False
+
+
 def _explained(error: ValueError, section: str | int, key: str, value: Any) -> str:
     """Point out a list that was meant as an axis, or an axis that was meant as one list."""
     with contextlib.suppress(ValueError):
@@ -243,7 +252,6 @@ def _explained(error: ValueError, section: str | int, key: str, value: Any) -> s
                 f"takes a list, so each value of its axis needs its own brackets; for one list, "
                 f"put it under fixed or write {key}=[a,b]"
             )
-        if values.is_list(value) and len(value):
-            READERS[key](value[0])
+        if values.is_list(value) and len(value) and not _takes_a_list(key, value[0]):
             return f"takes one value; to try several, put the list under grid or write {key}=a,b"
     return str(error)

@@ -14,6 +14,7 @@ from specsweep.parts import kinds_in
 MEASUREMENTS: dict[str, type[Measurement]] = kinds_in(
     __name__,
     "robustness",
+    "noise_response",
     "coefficients",
     "forecast",
     "trainability",

@@ -90,6 +90,8 @@ class Forecast(Measurement):
             raise InputError("cannot predict this optimizer; it can for adam and sgd")
         if by_descent and not isinstance(parts.schedule, Constant):
             raise InputError("cannot predict sgd under a schedule, only at a constant rate")
+        if not parts.estimator.is_exact:
+            raise InputError("cannot predict training with shots or spsa, only exact gradients")
         if not parts.loss.is_quadratic:
             raise InputError("cannot predict this loss, only mse")
         nodes, parameters = costs.nodes(parts), int(parts.model.size.parameters)

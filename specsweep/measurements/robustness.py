@@ -23,7 +23,7 @@ from specsweep.parts import Setting
 from specsweep.training import cost as costs
 from specsweep.training.run_parts import Parts
 
-_VANISHING = 1e-12
+VANISHING = 1e-12
 
 
 def _deltas(value: Any) -> tuple[float, ...]:
@@ -64,7 +64,7 @@ class Robustness(Measurement):
         angles = unlearnt[:, : model.n_angles]
         angles[:] = model.parts.seeds.stream("unlearnt").uniform(0, 2 * np.pi, angles.shape)
         (trained,), wanted = spectra(final_parameters[None]), model.target_spectrum[targeted]
-        absent = np.abs(trained) < _VANISHING
+        absent = np.abs(trained) < VANISHING
         divisor = np.where(absent, 1, trained)
         ratios = np.array([spectra(final_parameters + delta * units) / divisor for delta in deltas])
         figures = {

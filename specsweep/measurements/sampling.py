@@ -11,6 +11,7 @@ from specsweep.arrays import Complexes, Floats
 from specsweep.circuits.gates import PauliTerm
 from specsweep.circuits.spectrum import lattice
 from specsweep.engines.numba import EXACT
+from specsweep.errors import InputError
 from specsweep.measurements.measuring import Cost
 from specsweep.measurements.series import Series
 from specsweep.parts import Setting
@@ -33,7 +34,8 @@ def random_states(model: Model, count: int, x: float, purpose: str) -> Iterator[
     """
     circuit, generator = model.circuit, stream(0, purpose)
     everything = PauliTerm(1.0, "Z" * circuit.n_qubits, tuple(range(circuit.n_qubits)))
-    simulator = EXACT.simulator(replace(circuit, observable=(everything,)).linear)  # no light cone
+    whole = replace(circuit, observable=(everything,))  # so that the light cone drops nothing
+    simulator = EXACT.state_vector_simulator(whole.linear)
     point, rows = np.full((1, circuit.n_features), x), max(1, _CHUNK_AMPLITUDES >> circuit.n_qubits)
     for start in range(0, count, min(rows, 1000)):
         angles = generator.uniform(0, 2 * np.pi, (min(rows, 1000, count - start), model.n_angles))
@@ -44,6 +46,8 @@ def random_states(model: Model, count: int, x: float, purpose: str) -> Iterator[
 
 def states_cost(parts: Parts, count: int) -> Cost:
     size = parts.model.size
+    if parts.model.gates.n_channels:
+        raise InputError("is defined for pure states; take it in a job whose circuit has no noise")
     memory = (2000 + 200 * size.mixes) * 2**size.qubits + 16_000 * size.parameters + 16 * count
     each = gradient_seconds(parts, 1) / 2 * 2 ** (size.qubits - size.felt_qubits)
     return Cost(int(memory), count * each)

@@ -15,6 +15,7 @@ from specsweep.plot.designs import (
     trainability,
 )
 from specsweep.plot.heat_maps import dynamics, robustness
+from specsweep.plot.noise import noise_response
 from specsweep.plot.panels import Chart
 from specsweep.plot.scatters import entanglement, forecast
 from specsweep.plot.times import convergence
@@ -28,6 +29,7 @@ _CHARTS = (
     spectrum,
     power,
     robustness,
+    noise_response,
     forecast,
     trainability,
     expressibility,
@@ -55,6 +57,7 @@ __all__ = [
     "fit",
     "forecast",
     "loss",
+    "noise_response",
     "power",
     "robustness",
     "save",

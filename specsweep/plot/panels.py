@@ -11,7 +11,7 @@ from specsweep.analysis.caveats import explained
 from specsweep.analysis.selection import By, Selection, Source, Where, select
 from specsweep.data.description import unit_of
 from specsweep.errors import InputError
-from specsweep.tables.rows import completeness
+from specsweep.tables.rows import completeness, setting_text
 from specsweep.values import as_label, as_text
 
 Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart
@@ -63,10 +63,12 @@ def frequency_axis(selection: Selection, order: Any = None) -> alt.X:
 def design_labels(selection: Selection, rows: pl.DataFrame, marks: Marks = None) -> pl.DataFrame:
     """`design_id`, the keys, and a `design` label for the designs in `rows`, in display order."""
     for show in (as_label, as_text):  # in full only where rounding would merge two designs
-        labels = [
-            ", ".join(f"{key} = {show(row[key])}" for key in selection.keys if row[key] is not None)
-            for row in selection.designs.iter_rows(named=True)
-        ]
+        labels = []
+        for row in selection.designs.iter_rows(named=True):
+            shown = {key: setting_text(key, row[key], show) for key in selection.keys}
+            labels.append(
+                ", ".join(f"{key} = {text}" for key, text in shown.items() if text != "-")
+            )
         if len(set(labels)) == len(labels):
             break
     for at, design_id in enumerate(selection.designs["design_id"]):

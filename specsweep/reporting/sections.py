@@ -8,7 +8,7 @@ from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import UNTRAINED, Selection, Where, sort_key
 from specsweep.errors import InputError
 from specsweep.plot.panels import MOST_PANELS
-from specsweep.tables.rows import Options, View
+from specsweep.tables.rows import Options, View, setting_text
 from specsweep.tables.views import table_names, view
 from specsweep.values import as_text
 
@@ -40,10 +40,6 @@ class Sections:
             self.left_out.setdefault(str(problem), []).append(name)
 
 
-def _cell(value: Any) -> str:
-    return "-" if value is None else as_text(value)
-
-
 def _table(made: View) -> dict[str, Any]:
     """`designs` ties rows to the selectors, in tables that have a design a row."""
     by_design = "design_id" in made.data.columns and len(made.data) == len(made.rows)
@@ -65,11 +61,13 @@ def gather(selection: Selection, where: Where, rule: Rule) -> Sections:
     finished = designs.join(selection.runs, "design_id", "semi", maintain_order="left")
     sections = Sections(
         axes={
-            key: list(map(_cell, sorted(designs[key].unique(), key=sort_key)))
+            key: [
+                setting_text(key, c, as_text) for c in sorted(designs[key].unique(), key=sort_key)
+            ]
             for key in selection.keys
         },
         designs={
-            row["design_id"]: {key: _cell(row[key]) for key in selection.keys}
+            row["design_id"]: {key: setting_text(key, row[key], as_text) for key in selection.keys}
             for row in designs.to_dicts()
         },
         charted=designs["design_id"].to_list(),

@@ -17,6 +17,7 @@ from specsweep.own_code.functions import OwnFunction
 from specsweep.parts import Part
 from specsweep.settings.catalogue import SETTINGS, SLOTS
 from specsweep.training.course import Batches, Duration, Seeds
+from specsweep.training.estimator import Estimator
 from specsweep.training.optimisers.own_optimiser import OwnOptimiser
 from specsweep.training.optimisers.stepping import WithLearningRate
 from specsweep.training.run_parts import Parts
@@ -121,7 +122,9 @@ def assemble(stated: Mapping[str, Any]) -> Assembled:
     scheduling = training if isinstance(optimiser, WithLearningRate) else unused
     schedule = scheduling.chosen("schedule", epochs=duration.epochs)
     batches = training.part(Batches, n_train=data.n_train)
-    is_random = start.is_random or batches.count > 1 or model.has_random_layout
+    estimator = training.part(Estimator)
+    is_random = start.is_random or model.has_random_layout
+    is_random |= batches.count > 1 or not estimator.is_exact
     seeds = bench.part(Seeds, training_is_random=is_random, data_is_random=data.is_random)
     if not is_random:  # `phase_seed` cannot be left to follow a seed that is not recorded
         bench.defaults["phase_seed"] = None
@@ -130,6 +133,7 @@ def assemble(stated: Mapping[str, Any]) -> Assembled:
         start=start,
         data=data,
         loss=loss,
+        estimator=estimator,
         optimiser=optimiser,
         schedule=schedule,
         batches=batches,

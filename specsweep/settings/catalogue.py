@@ -13,6 +13,7 @@ from specsweep.engines import ENGINES
 from specsweep.own_code.loading import names_function
 from specsweep.parts import Part, Setting
 from specsweep.training.course import Batches, Duration, Seeds
+from specsweep.training.estimator import Estimator
 from specsweep.training.losses import LOSSES
 from specsweep.training.optimisers import OPTIMISERS
 from specsweep.training.optimisers.own_optimiser import OwnOptimiser
@@ -68,6 +69,7 @@ SLOTS = {
     "start": Slot(STARTS, "init", "The initial angles: {}. They are N(0, σ²) or U(0, 2π)."),
     "data": Slot({"made-up": MadeUp, "dataset": Dataset}),
     "loss": Slot(LOSSES, "loss", "What training minimises: {}."),
+    "estimator": Slot({"": Estimator}),
     "optimiser": Slot(OPTIMISERS, "optimizer", "One of {}, or your own as `file.py:name`.", True),
     "schedule": Slot(SCHEDULES, "schedule", "How the learning rate changes: {}."),
     "batches": Slot({"": Batches}),

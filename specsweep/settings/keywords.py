@@ -19,6 +19,15 @@ class Keywords(TypedDict, total=False):
     entangler: Any
     observable: Any
     trainable_output: bool | None
+    depolarizing_2q: float | str | None
+    depolarizing: float | str | None
+    bit_flip: float | str | None
+    phase_flip: float | str | None
+    amplitude_damping: float | str | None
+    phase_damping: float | str | None
+    noise_on: Any
+    angle_jitter: float | str | None
+    readout_error: Any
     circuit: Any
     weights_shape: Any
     circuit_args: Any
@@ -43,6 +52,9 @@ class Keywords(TypedDict, total=False):
     test_dataset: Any
     scaling: Any
     loss: Any
+    shots: Any
+    gradient: Any
+    spsa_step: float | str | None
     optimizer: Any
     beta1: float | str | None
     beta2: float | str | None

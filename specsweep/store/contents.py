@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from specsweep.circuits.gates import Channel
 from specsweep.data.made_up import MadeUp
 from specsweep.data.scoring import scores_of
 from specsweep.fixes import numerics_version
@@ -56,7 +57,7 @@ def _fit_columns(run: Finished) -> dict[str, Any]:
 
 def trajectory_tables(run_id: str, run: Finished) -> dict[str, pa.Table]:
     history, target = run.end.history, run.model.target_spectrum
-    records = len(history.epochs)
+    records, price = len(history.epochs), run.model.shots_per_epoch
     tables: dict[str, dict[str, Any]] = {
         "spectra": {
             "epoch": np.repeat(history.epochs, len(target)),
@@ -70,6 +71,7 @@ def trajectory_tables(run_id: str, run: Finished) -> dict[str, pa.Table]:
             "epoch": history.epochs,
             "train_loss": history.train_loss,
             "test_loss": pa.array(history.test_loss, mask=np.isnan(history.test_loss)),
+            "shots_used": pa.array(history.epochs * (price or np.nan), from_pandas=True),
         },
         "fits": _fit_columns(run),
     }
@@ -78,10 +80,11 @@ def trajectory_tables(run_id: str, run: Finished) -> dict[str, pa.Table]:
 
 def circuit_counts(parts: Parts) -> dict[str, int]:
     """Of the circuit as `show` draws it. A gate on more than two qubits counts once."""
-    circuit = parts.model.gates
+    circuit = parts.model.written
+    gates = (gate for gate in circuit.gates if not isinstance(gate, Channel))
     return {
         "n_parameters": circuit.n_parameters + (2 if parts.model.trainable_output else 0),
-        "two_qubit_gates": sum(len(gate.qubits) > 1 for gate in circuit.gates),
+        "two_qubit_gates": sum(len(gate.qubits) > 1 for gate in gates),
     }
 
 
@@ -103,6 +106,7 @@ def run_row(settings: Settings, run: Finished) -> dict[str, Any]:
         **scores_of(run.test_outputs, model.test.y, parts.data.scale.y_scale, parts.data.classes),
         **circuit_counts(parts),
         "target_power": float(np.mean(parts.loss.at_points(np.zeros_like(labels), labels))),
+        "shots_per_epoch": model.shots_per_epoch,
         "seconds": seconds,
         "target_amplitudes": amplitudes,
         "target_phases": phases,

@@ -16,6 +16,8 @@ STEM = re.compile(r"[0-9a-f]{16}(\.[0-9a-f]{8})?")
 """A run's id, and for a measurement the id of its options."""
 
 TRAJECTORIES = ("spectra", "losses", "fits")
+ADDED_COLUMNS = {"losses": ("shots_used",)}
+"""Floats that format 1 lacks, and that are null for its runs."""
 LIBRARIES = ("numpy", "numba", "pennylane", "pennylane_lightning", "pyarrow", "ray")
 
 # A setting that can be a name or a list is text, so that all files share one schema.
@@ -37,6 +39,7 @@ RUN_COLUMNS: dict[str, Any] = {
     "target_power": float,
     "n_parameters": int,
     "two_qubit_gates": int,
+    "shots_per_epoch": float,
     "seconds": float,
     "engine_used": str,
     "lightning_error": float,

@@ -124,15 +124,20 @@ class Run:
                 raise InputError("x is far outside the scaled range [0, 1); pass data_units=True")
         return points
 
-    def predict(self, x: ArrayLike, *, data_units: bool = False, give: str | None = None) -> Any:
+    def predict(
+        self, x: ArrayLike, *, data_units: bool | None = None, give: str | None = None
+    ) -> Any:
         """The trained model at any points; with several features, those are the last axis.
 
         x and the result are scaled as in `fits`, unless `data_units` asks for a data set's own.
         x may then hold dates, if the data set did. A frame's columns are taken by name.
 
         For two classes, `give` can be "class", "probability" (of the second of `classes`) or
-        "output". It is "class" by itself for labels that are words, in the data's units.
+        "output". The first two take x in the data's units by default. It is "class" by itself for
+        labels that are words, in the data's units.
         """
+        if data_units is None:
+            data_units = give in ("class", "probability")
         (points, shape), model, parts = self._as_points(x), self._model, self.settings.parts
         inputs = model.circuit.inputs(self._scaled(points, data_units=data_units))
         outputs = model.simulator.outputs(self.final_parameters, inputs).reshape(shape)
@@ -160,8 +165,11 @@ class Run:
             *shape, len(at)
         )
 
-    def to_pennylane(self, device: Any = "default.qubit", **options: Any) -> tuple[Any, Any]:
-        """A QNode of (weights, x), and the trained weights, flat and ready to differentiate."""
+    def to_pennylane(self, device: Any = None, **options: Any) -> tuple[Any, Any]:
+        """A QNode of (weights, x), and the trained weights, flat and ready to differentiate.
+
+        The device is default.qubit unless you name one, or default.mixed if there is noise.
+        """
         from specsweep.circuits.pennylane.to_pennylane import (  # PennyLane is slow to import
             qnode,
             trainable,

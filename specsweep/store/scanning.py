@@ -22,9 +22,19 @@ RUN_SCHEMA = pl.Schema(
 )
 
 
+_LOSS_SCHEMA = pl.Schema(
+    {"run_id": pl.String, "epoch": pl.Int64}
+    | dict.fromkeys(("train_loss", "test_loss", *layout.ADDED_COLUMNS["losses"]), pl.Float64)
+)
+
+
+def _schema(paths: Sequence[str]) -> pl.Schema | None:
+    """Of the tables that have gained columns, which come as nulls from older files."""
+    return {"runs": RUN_SCHEMA, "losses": _LOSS_SCHEMA}.get(paths[0].partition("/")[0])
+
+
 def _lazily(sources: Any, paths: Sequence[str]) -> pl.LazyFrame:
-    """Columns that `runs` has gained since a file was written come as nulls."""
-    schema = RUN_SCHEMA if paths[0].startswith("runs/") else None
+    schema = _schema(paths)
     missing: Any = "insert" if schema else "raise"
     return pl.scan_parquet(sources, glob=False, schema=schema, missing_columns=missing)
 
@@ -35,7 +45,9 @@ def scan(folder: Folder, paths: Sequence[str]) -> pl.LazyFrame:
         return _lazily(files, paths)
     from pyarrow import dataset  # slow to import
 
-    return pl.scan_pyarrow_dataset(dataset.dataset(files, filesystem=folder.filesystem))
+    schema = _schema(paths)
+    as_arrow = schema and pl.DataFrame(schema=schema).to_arrow().schema
+    return pl.scan_pyarrow_dataset(dataset.dataset(files, as_arrow, filesystem=folder.filesystem))
 
 
 def _fetch(folder: Folder, paths: Sequence[str]) -> list[bytes]:

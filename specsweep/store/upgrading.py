@@ -43,7 +43,10 @@ def _read(folder: Folder, path: str) -> tuple[pa.Table, int]:
 
 
 def _seal(folder: Folder, path: str) -> None:
-    folder.write(path, parquet.encode(path, *_read(folder, path)))
+    table, numerics_version = _read(folder, path)
+    for name in layout.ADDED_COLUMNS.get(path.partition("/")[0], ()):
+        table = table.append_column(name, pa.nulls(len(table), pa.float64()))
+    folder.write(path, parquet.encode(path, table, numerics_version))
 
 
 def _complete_row(folder: Folder, sizes: dict[str, int], path: str) -> None:

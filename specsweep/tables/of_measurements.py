@@ -4,6 +4,7 @@ from specsweep.analysis import (
     any_measurement,
     coefficient_figures,
     diagnostics,
+    noise_figures,
     perturbations,
     ranking,
 )
@@ -41,6 +42,29 @@ def robustness_view(study: Study, options: Options) -> View:
     ]
     made = View(perturbations.for_files(table), rows, notes + measured.notes)
     return with_caveats(made, [in_words(row) for row in table.to_dicts()])
+
+
+def noise_response_view(study: Study, options: Options) -> View:
+    selection, measured = study.selection, Measured(study.selection, "noise_response")
+    table = noise_figures.noise_response_table(measured, study.rule.tolerance)
+    figures = [name for name in noise_figures.FIGURES if table[name].count()]
+    of_peaks = ["frequency", "runs", "learnt"] if table["frequency"].count() else ["runs"]
+    rows = [
+        texts(selection, row, "noise")
+        | {"rate": exact(row["rate"])}
+        | texts(selection, row, *of_peaks)
+        | {name: estimate_text(row, name) for name in figures}
+        | texts(selection, row, "failed")
+        for row in table.to_dicts()
+    ]
+    notes = [
+        "The trained parameters with one noise setting changed, as medians over seeds "
+        "[95% interval]. retained: the size of a coefficient over its trained size. aligned: "
+        "the part of that which kept its phase.",
+        f"learnt: the runs that ended within {study.rule.tolerance:g} of the target at that "
+        "frequency. With few of them, the row says little about a learnt frequency.",
+    ]
+    return View(table, rows, notes + measured.notes)
 
 
 def coefficients_view(study: Study, options: Options) -> View:

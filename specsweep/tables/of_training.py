@@ -15,7 +15,7 @@ from specsweep.analysis.caveats import ALIASED, in_words
 from specsweep.analysis.intervals import FEWEST_SEEDS
 from specsweep.analysis.study import Study
 from specsweep.settings import SEEDS
-from specsweep.tables.rows import Options, View, texts, with_caveats
+from specsweep.tables.rows import Options, View, setting_text, texts, with_caveats
 from specsweep.tables.text import (
     Row,
     bounded_texts,
@@ -26,7 +26,11 @@ from specsweep.tables.text import (
     time_interval_text,
     time_text,
 )
-from specsweep.values import as_label
+
+_PRICES = {
+    "median_gradients": "evaluations of the gradient over all points",
+    "median_shots": "shots, summed over all circuits and points",
+}
 
 
 def _timing_notes(study: Study, table: pl.DataFrame) -> list[str]:
@@ -52,19 +56,16 @@ def _caveats(study: Study, table: pl.DataFrame) -> list[str]:
 
 def convergence_view(study: Study, options: Options) -> View:
     selection, table = study.selection, convergence.convergence_table(study)
-    gradients = ["median_gradients"] if "median_gradients" in table else []
+    prices = [name for name in _PRICES if name in table]
     rows = [
         texts(selection, row, "frequency", "runs", "reached", "relapsed")
         | {"median_epochs": time_text(row["median_min"], row["median_epochs"], row["budget"])}
         | {"95% interval": time_interval_text(row["ci_low"], row["ci_high"], row["budget"])}
-        | texts(selection, row, *gradients, "train_loss", "test_loss", "failed")
+        | texts(selection, row, *prices, "train_loss", "test_loss", "failed")
         for row in table.to_dicts()
     ]
     notes = ["A time is known only to lie between two records.", *_timing_notes(study, table)]
-    if gradients:
-        notes.append(
-            "median_gradients: the same time in evaluations of the gradient over all points."
-        )
+    notes += [f"{name}: the same time in {_PRICES[name]}." for name in prices]
     made = View(convergence.for_files(table), rows, notes)
     return with_caveats(made, _caveats(study, table))
 
@@ -88,10 +89,11 @@ def comparison_view(study: Study, options: Options) -> View:
 
     def shown(row: Row) -> dict[str, str]:
         reference = designs.get(row["reference_id"], row)
-        changed = (key for key in selection.keys if reference[key] not in (row[key], None))
+        labels = texts(selection, reference)
+        changed = (key for key in labels if reference[key] != row[key] and labels[key] != "-")
         return (
             texts(selection, row)
-            | {"against": ", ".join(f"{key}={as_label(reference[key])}" for key in changed) or "-"}
+            | {"against": ", ".join(f"{key}={labels[key]}" for key in changed) or "-"}
             | texts(selection, row, "quantity", "frequency", "pairs")
             | bounded_texts(row, "effect", 0 if row["quantity"] == "time ratio" else -math.inf)
             | texts(selection, row, "failed")
@@ -114,7 +116,7 @@ def redundancy_view(study: Study, options: Options) -> View:
     def shown(row: Row) -> dict[str, str]:
         show = rounded_to_match(row["ci_low"], row["ci_high"])
         return (
-            {key: "-" if row[key] is None else as_label(row[key]) for key in apart}
+            {key: setting_text(key, row[key]) for key in apart}
             | {"predictor": row["predictor"], "rho": show(row["rho"])}
             | {"95% interval": interval_text(row["ci_low"], row["ci_high"], show)}
             | {key: cell_text(row[key]) for key in predictors.COUNTS}

@@ -1,6 +1,6 @@
 """What all tables share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from specsweep.analysis.caveats import explained
 from specsweep.analysis.frequency_column import DATA_UNITS
 from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import Selection
+from specsweep.settings import SETTINGS
 from specsweep.tables.text import (
     Row,
     cell_text,
@@ -37,9 +38,13 @@ def exact(value: Any) -> str:
     return "-" if value is None else as_text(value)
 
 
+def setting_text(key: str, cell: Any, show: Callable[[Any], str] = as_label) -> str:
+    return SETTINGS[key].when_null if cell is None else show(cell)
+
+
 def texts(selection: Selection, row: Row, *columns: str) -> dict[str, str]:
     """A row's keys, and some of its columns rounded."""
-    keys = {key: "-" if row[key] is None else as_label(row[key]) for key in selection.keys}
+    keys = {key: setting_text(key, row[key]) for key in selection.keys}
     shown = {}
     for column in columns:
         shown[column] = exact(row[column]) if column == "frequency" else cell_text(row[column])

@@ -23,6 +23,7 @@ VIEWS: dict[str, Callable[[Study, Options], View]] = {
     "redundancy": of_training.redundancy_view,
     "scores": of_training.scores_view,
     "robustness": of_measurements.robustness_view,
+    "noise_response": of_measurements.noise_response_view,
     "coefficients": of_measurements.coefficients_view,
     "forecast": of_measurements.forecast_view,
     "runs": of_training.runs_view,

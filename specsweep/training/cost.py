@@ -1,9 +1,13 @@
 """What a run will need, from what its parts say, without building anything large."""
 
 from specsweep import limits
+from specsweep.circuits.bases import bases_of
+from specsweep.engines import mixed
 from specsweep.engines.lightning import REFERENCE
 from specsweep.errors import InputError, Problem
 from specsweep.training.run_parts import Parts
+
+_DRAW_SECONDS = 5e-8
 
 
 def _quadrature_nodes(parts: Parts) -> int:
@@ -25,10 +29,31 @@ def host_bytes(parts: Parts) -> int:
     return 100_000 + 100 * parts.data.n_train + 40 * _records(parts)
 
 
+def _n_words(parts: Parts) -> int:
+    """The simulators that shots are drawn from."""
+    bases = bases_of(parts.model.measured) if parts.estimator.shots else []
+    return sum(len(basis.products) for basis in bases)
+
+
+def simulation_bytes(parts: Parts) -> int:
+    size, points = parts.model.size, nodes(parts)
+    each = parts.engine.memory_bytes(size, points)
+    if parts.estimator.gradient != "parameter_shift":
+        return int(each * (1 + _n_words(parts)))
+    shifting = parts.engine.shifting_bytes(size, points) + 100 * size.parameters * min(points, 2000)
+    return int(each + _n_words(parts) * shifting)
+
+
+def _check_bytes(parts: Parts) -> float:
+    size = parts.model.size
+    if size.channels:
+        return mixed.memory_bytes(size)
+    return 0 if parts.engine == REFERENCE else REFERENCE.memory_bytes(size, nodes(parts))
+
+
 def _memory_by_cause(parts: Parts) -> dict[tuple[str, ...], float]:
     """Bytes, under the settings that decide them."""
     size, points = parts.model.size, nodes(parts)
-    states = sum(engine.memory_bytes(size, points) for engine in {parts.engine, REFERENCE})
     # A stretch of records is a million outputs at most. A quadrature's basis has a row for each
     # node, and the operator of a spectrum up to one for each frequency.
     rows = _quadrature_nodes(parts)
@@ -38,7 +63,8 @@ def _memory_by_cause(parts: Parts) -> dict[tuple[str, ...], float]:
     per_point += 24 * len(parts.model.formulas)
     outputs = 64 * min(parts.duration.n_records * points, 2**20)
     return {
-        parts.model.size_settings: states,
+        (*parts.model.size_settings, *parts.model.rates): simulation_bytes(parts)
+        + _check_bytes(parts),
         ("epochs", "eval_every", "track_frequencies"): 200 * _records(parts),
         parts.data.size_settings: outputs + parts.data.n_train * per_point,
         ("optimizer",): parts.optimiser.extra_cost(points, size.parameters)[1],
@@ -83,14 +109,30 @@ def output_seconds(parts: Parts) -> float:
     return gradient_seconds(parts, nodes(parts)) / 3 + 3e-7 * len(parts.tracking.track_frequencies)
 
 
-def training_seconds(parts: Parts) -> float:
-    """With the checks on all points and on lightning.qubit, and writing the tables."""
-    size, n_train, batches = parts.model.size, parts.data.n_train, parts.batches
+def _step_seconds(parts: Parts) -> float:
+    size, batches, words = parts.model.size, parts.batches, _n_words(parts)
     points = nodes(parts) if batches.count == 1 else batches.size
-    step = gradient_seconds(parts, points) + parts.optimiser.extra_cost(points, size.parameters)[0]
-    step += (parts.optimiser.gradients_per_step - 1) * gradient_seconds(parts, points)
+    exact, draws = gradient_seconds(parts, points), _DRAW_SECONDS * words * batches.size
+    if parts.estimator.gradient == "parameter_shift":
+        exact = 1e-4 + words * parts.engine.shifting_seconds(size, points)
+        return exact + 2 * size.parameters * draws
+    if parts.estimator.gradient == "spsa":
+        return 1e-4 + max(words, 1) * exact * 2 / 3 + 2 * draws
+    extra = parts.optimiser.extra_cost(points, size.parameters)[0]
+    return parts.optimiser.gradients_per_step * exact + extra
+
+
+def training_seconds(parts: Parts) -> float:
+    """With the checks on all points and on PennyLane, and writing the tables."""
+    size, n_train, batches, step = (
+        parts.model.size,
+        parts.data.n_train,
+        parts.batches,
+        _step_seconds(parts),
+    )
     start = 0.008 + parts.engine.start_seconds + 4e-5 * size.gates
     start += 4e-10 * n_train * _quadrature_nodes(parts) ** 2
-    checks = gradient_seconds(parts, n_train) * 2 / 3 + 3 * REFERENCE.gradient_seconds(size, 1)
+    checks = mixed.seconds(size) if size.channels else 3 * REFERENCE.gradient_seconds(size, 1)
+    checks += gradient_seconds(parts, n_train) * 2 / 3
     steps = (parts.duration.epochs + 1) * batches.count
     return start + steps * step + parts.duration.n_records * output_seconds(parts) + checks

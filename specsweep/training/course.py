@@ -49,6 +49,7 @@ class Batches(Part):
             _batch_size,
             "The points in a step, which are shuffled anew each epoch.",
             Follows("`full`", lambda known: None),
+            when_null="full",
         ),
     ]
 

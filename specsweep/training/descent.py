@@ -8,9 +8,10 @@ import numpy as np
 from specsweep.arrays import Floats
 from specsweep.data.points import Sample
 from specsweep.engines.protocol import BatchedRun
-from specsweep.training.losses import LeastSquares, Objective
+from specsweep.training.losses import LeastSquares, Slope
 from specsweep.training.model import Model
 from specsweep.training.optimisers.stepping import FirstOrder
+from specsweep.training.sampled import ESTIMATES, Batch, Estimated
 from specsweep.training.state import State
 
 
@@ -30,14 +31,26 @@ class Descent(Protocol):
 class Stepwise:
     def __init__(self, model: Model) -> None:
         self._model, self._step = model, model.parts.optimiser.stepper(model.simulator)
+        estimator = model.parts.estimator
+        self._estimate = None if estimator.is_exact else ESTIMATES[estimator.gradient](model)
 
-    def _batches(self, epoch: int) -> Iterator[Objective]:
-        """One pass over the shuffled points."""
+    def _samples(self, epoch: int) -> Iterator[Sample]:
+        """One pass over the points, which are shuffled if there are several steps."""
         parts, (x, y) = self._model.parts, self._model.train_inputs
-        order, size = parts.seeds.stream("batches", epoch).permutation(len(y)), parts.batches.size
-        x, y = x[order], y[order]
+        size = len(y)
+        if self._model.n_batches > 1:
+            order, size = parts.seeds.stream("batches", epoch).permutation(size), parts.batches.size
+            x, y = x[order], y[order]
         for start in range(0, len(y), size):
-            yield parts.loss.over_batch(Sample(x[start : start + size], y[start : start + size]))
+            yield Sample(x[start : start + size], y[start : start + size])
+
+    def _batches(self, epoch: int) -> Iterator[Slope]:
+        model = self._model
+        if self._estimate is None:
+            return map(model.parts.loss.over_batch, self._samples(epoch))
+        rule = model.train_quadrature if model.n_batches == 1 else None
+        generator, estimate = model.parts.seeds.stream("shots", epoch), self._estimate
+        return (Estimated(estimate, Batch(each, rule, generator)) for each in self._samples(epoch))
 
     def advance(self, states: Sequence[State], stop: int, watched: Sequence[int]) -> list[Stretch]:
         model, step, wanted = self._model, self._step, set(watched)
@@ -47,7 +60,7 @@ class Stepwise:
         train, test = [], []
         for epoch in range(start, stop + 1):
             before, outputs = parameters, None
-            if epoch < stop and n_batches == 1:
+            if epoch < stop and n_batches == 1 and not self._estimate:
                 outputs, parameters, state = step(
                     whole, before, state, epoch + 1, factor(epoch, np)
                 )

@@ -13,7 +13,14 @@ from specsweep.training.quadrature import Quadrature
 _LEAST_CHANCE = 1e-4  # keeps the loss and its slope finite where the model is sure and wrong
 
 
-class Objective(Protocol):
+class Slope(Protocol):
+    """All that a first-order optimiser needs of a loss."""
+
+    def gradient(self, simulator: Simulator, parameters: Floats) -> tuple[Floats, Floats]:
+        """The outputs, and the gradient by the parameters."""
+
+
+class Objective(Slope, Protocol):
     """A loss over some points, as a function of the model's outputs at `nodes`."""
 
     @property
@@ -21,9 +28,6 @@ class Objective(Protocol):
 
     def value(self, outputs: Floats) -> Floats:
         """For each row of outputs."""
-
-    def gradient(self, simulator: Simulator, parameters: Floats) -> tuple[Floats, Floats]:
-        """The outputs, and the gradient by the parameters."""
 
 
 class Loss(Part):
@@ -92,6 +96,9 @@ class MeanSquaredError(Loss):
 
     def at_points(self, outputs: Floats, labels: Floats) -> Floats:
         return (outputs - labels) ** 2
+
+    def derivative(self, outputs: Floats, labels: Floats) -> Floats:
+        return 2 * (outputs - labels)
 
     def over(self, sample: Sample, quadrature: Quadrature | None = None) -> LeastSquares:
         root = len(sample.y) ** -0.5

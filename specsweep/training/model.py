@@ -34,6 +34,11 @@ class Model:
         batches = self.parts.batches
         return 1 if batches.count == 1 else -(-len(self.train.y) // batches.size)
 
+    @property
+    def shots_per_epoch(self) -> float | None:
+        each = self.parts.estimator.shots_per_point(self.parts.model)
+        return float(each * len(self.train.y)) if each else None
+
     @cached_property
     def plain_simulator(self) -> Simulator:
         return self.parts.engine.simulator(self.circuit.linear)
@@ -55,7 +60,7 @@ class Model:
         return gauss_rule(sample.x.tobytes(), count) if count else None
 
     @cached_property
-    def _train_quadrature(self) -> Quadrature | None:
+    def train_quadrature(self) -> Quadrature | None:
         return self.quadrature(self.train)
 
     @cached_property
@@ -68,7 +73,7 @@ class Model:
 
     @cached_property
     def objective(self) -> Objective:
-        return self.parts.loss.over(self.train_inputs, self._train_quadrature)
+        return self.parts.loss.over(self.train_inputs, self.train_quadrature)
 
     @cached_property
     def test_objective(self) -> Objective | None:
@@ -89,7 +94,7 @@ class Model:
     @cached_property
     def spectrum(self) -> Transform:
         """The tracked spectrum, from outputs at the nodes of `objective`."""
-        rule = self._train_quadrature
+        rule = self.train_quadrature
         return rule.on_nodes(self.spectrum_at_points) if rule else self.spectrum_at_points
 
     @cached_property

@@ -36,6 +36,11 @@ class Quadrature(NamedTuple):
     weights: Floats  # the roots of the rule's weights
     basis: Floats  # (nodes, points), orthonormal: it carries values at the nodes to the points
 
+    def at_points(self, at_nodes: Floats, which: slice) -> Floats:
+        """Along the last axis."""
+        weighted: Floats = at_nodes * self.weights * self.basis.shape[1] ** 0.5
+        return weighted @ self.basis[:, which]
+
     def on_nodes(self, linear: Transform) -> Transform:
         """Turn a linear map of the outputs at the points into one of the outputs at the nodes."""
         matrix = linear(self.basis) * (self.weights * self.basis.shape[1] ** 0.5)[:, None]

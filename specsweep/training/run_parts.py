@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from specsweep.circuits.bases import bases_of
 from specsweep.circuits.formulas import Formula, with_values
 from specsweep.circuits.models import CircuitModel
 from specsweep.data.sources import DataSource, Tracking
@@ -12,6 +13,7 @@ from specsweep.engines.numba import EXACT
 from specsweep.engines.protocol import Engine
 from specsweep.errors import InputError, Problem
 from specsweep.training.course import Batches, Duration, Seeds
+from specsweep.training.estimator import Estimator
 from specsweep.training.losses import Loss
 from specsweep.training.optimisers.stepping import FirstOrder, Optimiser
 from specsweep.training.quadrature import nodes_for
@@ -36,6 +38,7 @@ class Parts:
     start: Start
     data: DataSource
     loss: Loss
+    estimator: Estimator
     optimiser: Optimiser
     schedule: Schedule
     batches: Batches
@@ -47,6 +50,13 @@ class Parts:
     def conflicts(self) -> Iterator[Problem]:
         """Combinations that cannot work, each with the reason."""
         yield from self.optimiser.conflicts_with(self.loss, self.batches.count)
+        if self.optimiser.needs_exact_derivatives and not self.estimator.is_exact:
+            message = f"{self.optimiser.name} needs exact derivatives; with shots or spsa, use adam"
+            yield Problem(message, "optimizer", related=("shots", "gradient"))
+        try:
+            yield from self._conflicts_of_noise()
+        except InputError as error:
+            yield from error.problems
         if self.model.formulas and (fault := _outside_domain(self.model.formulas, self.data)):
             message = (
                 f"{fault}, where x is scaled as in fits; set input_scale and input_shift to fit"
@@ -61,6 +71,15 @@ class Parts:
                 message = f"{self.loss.name} takes its probability from the observable's range, "
                 yield Problem(f"{message}which trainable_output leaves; use mse", "loss")
 
+    def _conflicts_of_noise(self) -> Iterator[Problem]:
+        """Building the noisy circuit raises if some noise has no meaning in it."""
+        if self.model.rates or not self.engine.takes_noise:
+            has_channels = self.model.size.channels > 0
+            if has_channels and not self.engine.takes_noise:
+                yield Problem(f"{self.engine.name} has no channels; use numba or jax", "engine")
+        if self.estimator.shots and not bases_of(self.model.measured):
+            yield Problem("have nothing to measure in a constant observable", "shots")
+
     def node_count(self, width: float, points: int) -> int | None:
         """At how few nodes the loss over these points can be taken exactly, if that pays.
 
@@ -74,7 +93,7 @@ class Parts:
     def can_share_a_batch(self) -> bool:
         """Whether each epoch is one pure step, which an engine can take for many runs at once."""
         is_pure = isinstance(self.optimiser, FirstOrder) and self.loss.is_quadratic
-        return is_pure and self.batches.count == 1
+        return is_pure and self.estimator.is_exact and self.batches.count == 1
 
     @property
     def suits_a_gpu(self) -> bool:

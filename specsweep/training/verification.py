@@ -1,5 +1,6 @@
-"""Check a finished run: its records against all its points, and its engine on lightning.qubit."""
+"""Check a finished run: its records against all its points, and its engine on PennyLane."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -9,6 +10,7 @@ from specsweep.arrays import Floats
 from specsweep.circuits.angles import AngleTable
 from specsweep.circuits.gates import Circuit
 from specsweep.engines.lightning import REFERENCE
+from specsweep.engines.mixed import MixedReference
 from specsweep.engines.protocol import Simulator
 from specsweep.errors import RunError
 from specsweep.training.state import Finished
@@ -35,7 +37,8 @@ def rounding_bound(circuit: Circuit, parameters: Floats, x: Floats, precision: s
 def _rounding(run: Finished) -> float:
     model = run.model
     inner, rest = np.split(run.end.state.parameters, [model.circuit.n_parameters])
-    bound = rounding_bound(model.circuit, inner, model.train_inputs.x, model.parts.engine.precision)
+    circuit = replace(model.circuit, observable=model.parts.model.measured)  # before misreading
+    bound = rounding_bound(circuit, inner, model.train_inputs.x, model.parts.engine.precision)
     return bound * float(np.abs(rest).max(initial=1))
 
 
@@ -63,26 +66,43 @@ def _compare(name: str, recorded: Any, direct: Any, bound: float) -> None:
         )
 
 
+def _on_lightning(run: Finished, picked: list[int]) -> Floats:
+    """The differences of the outputs at some points, and of the gradient at the last."""
+    model, parameters = run.model, run.end.state.parameters
+    reference, x = model.with_output(_reference(model.circuit)), model.train_inputs.x[picked]
+    at_last = parameters, x[-1:], np.zeros(1), np.ones(1)
+    last, gradient = reference.gradient(*at_last)
+    outputs = np.append(reference.outputs(parameters, x[:-1]), last)
+    own_gradient = model.simulator.gradient(*at_last)[1]
+    return np.append(outputs - run.train_outputs[picked], gradient - own_gradient)
+
+
+def _on_default_mixed(run: Finished, picked: list[int]) -> Floats:
+    """The differences of the outputs at some points, and of one derivative at the last."""
+    model, reference = run.model, MixedReference(run.model.circuit.linear)
+    parameters, x = run.end.state.parameters[: model.circuit.n_parameters], model.train_inputs.x
+    outputs, jacobian = model.plain_simulator.jacobian(parameters, x[picked])
+    direction, derivative = reference.derivative(parameters, x[picked[-1]])
+    expected = [reference.output(parameters, point) for point in x[picked]]
+    return np.append(outputs - expected, jacobian[-1] @ direction - derivative)
+
+
 def verified(run: Finished) -> Finished:
     """The run with its `lightning_error`. Raises if that is more than rounding explains.
 
     The reference takes one point at a time, on the circuit as written.
     """
-    model, parameters = run.model, run.end.state.parameters
-    reference, x = model.with_output(_reference(model.circuit)), model.train_inputs.x
-    picked = [len(x) // 7, len(x) * 3 // 5, len(x) - 1]
-    at_last = parameters, x[-1:], np.zeros(1), np.ones(1)
-    last, gradient = reference.gradient(*at_last)
-    outputs = np.append(reference.outputs(parameters, x[picked[:-1]]), last)
-    differences = (
-        outputs - run.train_outputs[picked],
-        gradient - model.simulator.gradient(*at_last)[1],
-    )
-    error = float(np.abs(np.concatenate(differences)).max())
-    bound = _rounding(run)
+    count, circuit, bound = len(run.train_outputs), run.model.circuit, _rounding(run)
+    picked = [count // 7, count * 3 // 5, count - 1]
+    if circuit.light_cone.n_channels:
+        device, differences = "default.mixed", _on_default_mixed(run, picked)
+        bound += 1e-13 * circuit.n_channels * circuit.output_bound  # its channels gain trace
+    else:
+        device, differences = "lightning.qubit", _on_lightning(run, picked)
+    error = float(np.abs(differences).max())
     if not error <= bound:
         raise RunError(
-            f"the {model.parts.engine.name} engine differs from lightning.qubit by {error:.2g}, "
+            f"the {run.model.parts.engine.name} engine differs from {device} by {error:.2g}, "
             f"where rounding explains {bound:.2g}"
         )
     return run._replace(lightning_error=error)

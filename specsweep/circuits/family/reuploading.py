@@ -137,6 +137,7 @@ class Reuploading(CircuitModel):
                 yield Problem(f"{message}; {remedy}", key)
 
     def idle(self) -> Iterator[str]:
+        yield from super().idle()
         if self.n_layers == 0:
             yield from ("encoding", "encoding_axis", "layer_scales")
             yield from ("trainable_scales", "input_scale", "input_shift", "input_map")

@@ -13,6 +13,7 @@ import numpy as np
 import pennylane as qml
 from pennylane.pauli import PauliSentence, PauliWord
 
+from specsweep.circuits.pennylane.noise_models import as_channel
 from specsweep.circuits.serial import CLIFFORD_WIDTHS
 
 MOST_QUBITS = 24
@@ -39,12 +40,14 @@ class Refusal(Exception):
 
 
 class Step(NamedTuple):
-    """A Clifford gate by name if `angle` is None, and otherwise a rotation by its Pauli word."""
+    """A rotation by its Pauli word if it has an `angle`, a channel if it has `numbers`, and
+    otherwise a Clifford gate by name."""
 
     name: str
     wires: Wires
     angle: Any = None
     controls: Wires = ()
+    numbers: tuple[float, ...] = ()
 
 
 def check_size(count: int, most: int, what: str) -> None:
@@ -87,8 +90,8 @@ def _checked_decomposition(op: Any) -> list[Any]:
 
 
 def _decomposition(op: Any) -> list[Any]:
-    if isinstance(op, qml.operation.Channel | qml.QubitDensityMatrix):
-        raise Refusal("noise channels and mixed states are not supported")
+    if isinstance(op, qml.QubitDensityMatrix):
+        raise Refusal("a mixed state cannot be prepared; apply channels to a pure one")
     if isinstance(op, qml.ops.MidMeasure | qml.ops.Conditional):
         raise Refusal("mid-circuit measurements are not supported")
     if isinstance(op, _MATRICES + _STATES):
@@ -146,6 +149,8 @@ class Steps(list[Step]):
     def _power(self, base: Any, exponent: int, controls: Wires) -> None:
         once = Steps()
         once.add(base, controls)
+        if any(step.numbers for step in once):
+            raise Refusal("a channel has no inverse or power")
         check_size(len(once) * abs(exponent), MOST_GATES, "gates")
         for step in (once if exponent > 0 else once[::-1]) * abs(exponent):
             self._emit(step if exponent > 0 or step.angle is None else _negated(step))
@@ -161,6 +166,16 @@ class Steps(list[Step]):
         for word, weight in words.items():
             self._rotate("".join(word.values()), tuple(word), 2 * weight * time, controls)
 
+    def _channel(self, op: Any, controls: Wires) -> None:
+        if controls:
+            raise Refusal("a channel cannot be controlled")
+        if not _is_fixed(*op.data):
+            raise Refusal("its noise depends on the weights or x, and must be fixed")
+        if (channel := as_channel(op)) is None:
+            raise Refusal("a channel may act on one or two wires; split it")
+        if channel.numbers != (0,):
+            self._emit(Step(channel.name, channel.qubits, numbers=channel.numbers))
+
     def add(self, op: Any, controls: Wires = ()) -> None:
         wires = tuple(op.wires)
         # A user's own class may share the name of one of PennyLane's.
@@ -175,6 +190,8 @@ class Steps(list[Step]):
             self._rotate(op.hyperparameters["pauli_word"], wires, op.data[0], controls)
         elif name == "GlobalPhase":
             self._rotate("", (), 2 * op.data[0], controls)
+        elif isinstance(op, qml.operation.Channel):
+            self._channel(op, controls)
         elif isinstance(op, qml.ops.Controlled):
             self._controlled(op, controls)
         elif isinstance(op, qml.ops.Adjoint):

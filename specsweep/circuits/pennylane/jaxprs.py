@@ -117,6 +117,8 @@ def _apply(equation: Any, operands: list[Any]) -> list[Any]:
     traced = [operand.dtype == object for operand in operands]
     if name == "jit":
         return _replay(equation.params["jaxpr"], operands)
+    if name == "custom_jvp_call":
+        return _replay(equation.params["call_jaxpr"], operands)
     if not any(traced):
         return _bind(equation, operands)
     if name in _RULES:

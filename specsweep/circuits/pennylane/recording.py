@@ -1,5 +1,6 @@
 """One call of a PennyLane function, written down as steps in place of being simulated."""
 
+import copy
 import sys
 import traceback
 from collections.abc import Callable, Hashable
@@ -18,6 +19,7 @@ from specsweep.circuits.pennylane.from_pennylane import (
     check_size,
     pauli_sum,
 )
+from specsweep.circuits.pennylane.noise_models import noise_transforms
 from specsweep.circuits.pennylane.symbols import ValueNeeded
 from specsweep.own_code.places import problem_of, users_place
 
@@ -45,6 +47,10 @@ class Recording(NamedTuple):
     wires: list[Hashable]
     qnodes: list[Any]  # those that the function called
 
+    @property
+    def has_noise_model(self) -> bool:
+        return any(noise_transforms(each, of_device_too=is_local(each)) for each in self.qnodes)
+
 
 class _Queue(qml.queuing.AnnotatedQueue):  # type: ignore[misc]
     """Notes where each operation was made, and stops a runaway loop."""
@@ -70,17 +76,44 @@ def _observable(result: Any, measurements: list[Any]) -> Any:
     raise Refusal(f"the function must return one qml.expval(observable), not {came}")
 
 
+def _is_same_operation(first: Any, second: Any) -> bool:
+    """A noise model asks this of what it adds, and symbols have no values to compare."""
+    try:
+        return bool(qml.equal(first, second))
+    except (ValueNeeded, TypeError):
+        return first is second
+
+
+def _requeued(transforms: Any, call: Callable[[], Any]) -> Any:
+    """Queue what the transforms make of a function's operations, and return its measurement."""
+    with _Queue() as queue:
+        result = call()
+    written = qml.tape.QuantumScript.from_queue(queue)
+    _observable(result, written.measurements)
+    with qml.QueuingManager.stop_recording():
+        (tape,), _ = transforms([written])
+    for op in (*tape.operations, *tape.measurements):
+        qml.QueuingManager.append(copy.copy(op))  # one channel may stand in many places
+    return tape.measurements[0]
+
+
 def record(call: Callable[[], Any]) -> Recording:
     qnodes = []
 
     def call_without_device(qnode: Any, *arguments: Any, **options: Any) -> Any:
         if qnode.shots and is_local(qnode):
-            raise Refusal("the QNode has shots, but expectation values are exact here; remove them")
+            raise Refusal("the QNode has shots; remove them, and set shots in the job")
         qnodes.append(qnode)
+        if transforms := noise_transforms(qnode, of_device_too=is_local(qnode)):
+            return _requeued(transforms, lambda: qnode.func(*arguments, **options))
         return qnode.func(*arguments, **options)
 
     # Patching the class also reaches a QNode inside a partial, a jit or a plain function.
-    with mock.patch.object(qml.QNode, "__call__", call_without_device), _Queue() as queue:
+    with (
+        mock.patch.object(qml.QNode, "__call__", call_without_device),
+        mock.patch.object(sys.modules["pennylane.noise.add_noise"], "equal", _is_same_operation),
+        _Queue() as queue,
+    ):
         result = call()
     steps, origins, measurements = Steps(), list[Origin](), list[Any]()
     wires: dict[Hashable, None] = {}

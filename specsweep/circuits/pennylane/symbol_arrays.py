@@ -14,7 +14,14 @@ import numpy as np
 from specsweep.circuits.formulas import UNARY
 from specsweep.circuits.pennylane.symbols import Symbol, applied
 
-_TORCH_NAMES = {"mul": "multiply", "sub": "subtract", "div": "divide", "clamp": "clip"}
+_AS_IN_TORCH: dict[str, Callable[..., Any]] = {
+    **{"mul": np.multiply, "sub": np.subtract, "div": np.divide, "clamp": np.clip},
+    "cat": np.concatenate,
+    "norm": lambda a, axis=None: np.sqrt(np.sum(a * a, axis)),
+    "sigmoid": lambda a: 1 / (1 + np.exp(-a)),
+    "relu": lambda a, inplace=False: np.maximum(a, 0),
+    "double": lambda a: a,
+}
 _BY_ENTRY: dict[str, Callable[..., Any]] = {
     **{name: partial(applied, name) for name in UNARY},
     **{name: partial(applied, name) for name in ("arctan2", "hypot", "maximum", "minimum", "fmod")},
@@ -47,6 +54,12 @@ class SymbolArray(np.ndarray):
     def __iter__(self) -> Iterator[Any]:
         return map(symbol_array, np.asarray(self))
 
+    def __getattr__(self, name: str) -> Any:
+        """A tensor has Torch's functions as methods too."""
+        if name in (*_AS_IN_TORCH, *UNARY, "acos", "asin", "atan", "abs", "pow", "square"):
+            return partial(_AS_IN_TORCH.get(name) or getattr(np, name), self)
+        raise AttributeError(f"a traced number has no attribute {name!r}")
+
     def __format__(self, _: str) -> str:
         return "<symbol>"
 
@@ -63,4 +76,4 @@ class SymbolArray(np.ndarray):
         name = function.__name__.strip("_")
         options = {"axis" if key == "dim" else key: v for key, v in (options or {}).items()}
         arguments = [symbol_array(_plain(each)) for each in inputs]
-        return symbol_array(getattr(np, _TORCH_NAMES.get(name, name))(*arguments, **options))
+        return symbol_array((_AS_IN_TORCH.get(name) or getattr(np, name))(*arguments, **options))

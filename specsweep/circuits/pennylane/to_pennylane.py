@@ -1,18 +1,31 @@
 """A circuit as PennyLane operations, gate for gate."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pennylane as qml
 
-from specsweep.circuits import formulas
-from specsweep.circuits.gates import ABSENT, Angle, Circuit, Clifford, Gate, Rotation
+from specsweep.circuits import channels, formulas
+from specsweep.circuits.gates import ABSENT, Angle, Channel, Circuit, Clifford, Gate, Rotation
 
 _MOST_GATES_DRAWN = 600
 
 
+def _channel(channel: Channel) -> Any:
+    name, qubits, numbers = channel
+    if set(name) <= set("XYZ"):
+        flips = {"X": qml.BitFlip, "Z": qml.PhaseFlip}
+        return flips.get(name, partial(qml.PauliError, name))(*numbers, wires=qubits)
+    if name == channels.KRAUS or len(qubits) > 1:
+        return qml.QubitChannel(list(channels.kraus(channel)), wires=qubits)
+    return getattr(qml, name)(*numbers, wires=qubits)
+
+
 def operation(gate: Gate, angle: Any = None) -> Any:
+    if isinstance(gate, Channel):
+        return _channel(gate)
     if isinstance(gate, Clifford):
         return getattr(qml, gate.name)(wires=gate.qubits)
     if len(gate.word) == 1 and len(gate.controls) <= 1:
@@ -69,6 +82,8 @@ def qnode(circuit: Circuit, trainable_output: bool, device: Any, options: dict[s
                 measured = qml.Hamiltonian(weights[-2:], [measured, qml.Identity(0)])
         return qml.expval(measured)
 
+    if device is None:
+        device = "default.mixed" if circuit.n_channels else "default.qubit"
     chosen = qml.device(device, wires=circuit.n_qubits) if isinstance(device, str) else device
     return qml.QNode(model, chosen, **options)
 
@@ -92,6 +107,13 @@ def _angle_text(angle: Angle, circuit: Circuit) -> str:
     return "+".join(summands).replace("+-", "-")
 
 
+def _channel_text(channel: Channel) -> str:
+    if channel.name == channels.KRAUS:
+        return channel.name
+    name = f"{channel.name}-error" if set(channel.name) <= set("XYZ") else channel.name
+    return f"{name}({channel.numbers[0]:.4g})"
+
+
 class _Labelled(qml.operation.Operation):  # type: ignore[misc]
     """Draws a rotation with its formula in place of a number."""
 
@@ -107,7 +129,9 @@ def drawing(circuit: Circuit, width: int) -> str:
     """The circuit as text, wrapped at `width` columns."""
     drawn = []
     for gate in circuit.gates[:_MOST_GATES_DRAWN]:
-        if isinstance(gate, Clifford):
+        if isinstance(gate, Channel):
+            drawn.append(_Labelled(_channel_text(gate), gate.qubits))
+        elif isinstance(gate, Clifford):
             drawn.append(operation(gate))
         else:
             text = f"R{gate.word}({_angle_text(gate.angle, circuit)})"

@@ -12,6 +12,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -26,6 +27,7 @@ from specsweep.circuits.formulas import Formula, feature
 from specsweep.circuits.gates import (
     ABSENT,
     Angle,
+    Channel,
     Circuit,
     Clifford,
     Gate,
@@ -47,7 +49,7 @@ from specsweep.own_code.places import problem_of
 _CHECK_ARGUMENTS = "check weights_shape and the features of x"
 _FORM = (
     "an angle must be a sum of terms, each a weight, a function of x, or the product of the two. "
-    "For a case distinction use np.clip, np.maximum or np.sign"
+    "Use NumPy's functions and arrays, such as np.arccos, np.pad, np.clip or np.sign"
 )
 
 for _kind in (Symbol, SymbolArray):
@@ -89,16 +91,16 @@ def _through_jax(recorder: Recorder, weights: Any, x: Any) -> Recording:
     return recordings[0]._replace(steps=steps)
 
 
-def _raised_by_jax(error: BaseException) -> bool:
+def _raised_in(error: BaseException, *packages: str) -> bool:
     modules = (f.f_globals.get("__name__", "") for f, _ in traceback.walk_tb(error.__traceback__))
-    return any(module.startswith("jax.") for module in modules)
+    return any(module.partition(".")[0] in packages for module in modules)
 
 
 def _numpy_or_torch(recorder: Recorder, *shapes: tuple[int, ...]) -> Callable[..., Any]:
     try:
         with np.errstate(all="ignore"):
             recorder(*(np.full(shape, 0.5)[()] for shape in shapes))
-    except TypeError:
+    except (TypeError, AttributeError):
         return sys.modules["torch"].tensor  # type: ignore[no-any-return]
     return np.array
 
@@ -116,7 +118,7 @@ def _symbolic(recorder: Recorder, weights: Any, x: Any) -> tuple[Recording, Call
         try:
             return _through_jax(recorder, weights, x), jax.numpy.asarray
         except Exception as second:
-            if type(second) is Refusal or _raised_by_jax(first):
+            if type(second) is Refusal or _raised_in(first, "jax"):
                 raise
             raise first from None
 
@@ -143,7 +145,9 @@ def _circuit(recording: Recording, n_parameters: int, n_features: int) -> Circui
     inputs = {feature(index): index for index in range(n_features)}
     for step, origin in zip(recording.steps, recording.origins, strict=True):
         targets, controls = (tuple(qubit[w] for w in each) for each in (step.wires, step.controls))
-        if step.angle is None:
+        if step.numbers:
+            gates.append(Channel(step.name, targets, step.numbers))
+        elif step.angle is None:
             gates.append(Clifford(step.name, targets))
         else:
             gates.append(Rotation(step.name, targets, _angle(step.angle, origin, inputs), controls))
@@ -163,7 +167,7 @@ def _agree(traced: Circuit, plain: Circuit, weights: Floats, inputs: Floats) -> 
     parameters, point = np.append(weights, 1.0).tolist(), np.append(inputs, 1.0).tolist()
 
     def same(gate: Gate, other: Gate) -> bool:
-        if isinstance(gate, Clifford) or isinstance(other, Clifford):
+        if not (isinstance(gate, Rotation) and isinstance(other, Rotation)):
             return gate == other
         terms = [c * parameters[p] * point[f] for c, p, f in gate.angle]
         error = sum(terms) - sum(term.coefficient for term in other.angle)
@@ -207,7 +211,13 @@ def _checked(caller: Caller, points: Floats, x_shape: tuple[int, ...]) -> tuple[
             )
         check_value(circuit, call, plain.qnodes, weights, point)
         notes = replaced_devices(plain.qnodes)
+        if plain.has_noise_model and not circuit.n_channels:
+            notes.append("its noise model adds no channel; check which gates and wires it names")
     return circuit, notes
+
+
+def _is_a_number_for_an_array(error: BaseException) -> bool:
+    return any(words in str(error) for words in ("'Symbol' object", "type 'Symbol' has no len"))
 
 
 def _with_x_as_it_is_taken(caller: Caller, points: Floats) -> tuple[Circuit, list[str]]:
@@ -222,7 +232,7 @@ def _with_x_as_it_is_taken(caller: Caller, points: Floats) -> tuple[Circuit, lis
         try:
             return _checked(caller, points, (1,))
         except Exception:
-            if "'Symbol' object" in str(first) or isinstance(first, IndexError):
+            if _is_a_number_for_an_array(first) or isinstance(first, IndexError):
                 raise
             raise first from None
 
@@ -238,13 +248,20 @@ def _problem(error: BaseException, function: Any) -> Problem:
         message = f"the code branches on, or needs the value of, the weights or x; {_FORM}"
     elif isinstance(error, jax.errors.TracerArrayConversionError):
         message = "the weights or x pass through both NumPy and jax.numpy; use one, or qml.math"
-    elif "'Symbol' object" in message:
+    elif _is_a_number_for_an_array(error):
         message = f"a single number is used as an array; {_CHECK_ARGUMENTS}"
     elif "ExpectationMP" in message:
         message = "the result of qml.expval takes no arithmetic; do it on the observable, "
         message += "or set trainable_output"
     elif isinstance(error, IndexError):
         message += f"; {_CHECK_ARGUMENTS}"
+    elif hasattr(function, "qnode"):
+        message = "this is a layer of a network; name its QNode, with its weight_shapes"
+    elif _raised_in(error, "pennylane_qiskit", "qiskit"):
+        message += "; call what qml.from_qiskit gives inside your own function of (weights, x), "
+        message += "and take any function of x there"
+    elif any(name in message for name in ("Symbol", "numpy.ndarray", "traced number", "ufunc")):
+        message += f"; specsweep cannot follow this function of x or the weights; {_FORM}"
     code = getattr(inspect.unwrap(function), "__code__", None)
     return Problem(message, place=place or (code and f"{code.co_filename}:{code.co_firstlineno}"))
 
@@ -257,9 +274,13 @@ def trace(
     Parameters are the flattened weights. Qubits are the wires in use: in order if all are whole
     numbers, and otherwise as they first appear.
     """
+    caller = Caller(function, shapes, arguments)
     try:
         # Without jit, JAX's loops run in Python, where each pass queues its gates.
         with precise_jax(), jax.disable_jit():
-            return _with_x_as_it_is_taken(Caller(function, shapes, arguments), points)
+            circuit, notes = _with_x_as_it_is_taken(caller, points)
     except (Exception, SystemExit) as error:
-        raise InputError(_problem(error, function)) from None
+        problem = _problem(error, function)
+        message = "; ".join([problem.message, *caller.notes])
+        raise InputError(replace(problem, message=message)) from None
+    return circuit, notes + caller.notes

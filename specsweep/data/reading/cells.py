@@ -124,6 +124,8 @@ def parsed_labels(cells: pl.Series, name: str, mark: str, recipe: Recipe) -> Par
         return column
     if len(classes) != 2:
         listed = ", ".join(map(repr, classes[:5])) + (", ..." if len(classes) > 5 else "")
+        if column.is_missing.any():
+            listed += f"; {cells.filter(column.is_missing)[0]!r} counts as missing"
         raise InputError(
             f"column {name} has {len(classes):,} label(s) ({listed}), and a circuit's one output "
             "tells two apart; keep the rows of two, or set one against the rest"

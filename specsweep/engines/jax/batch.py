@@ -10,10 +10,8 @@ import numpy as np
 from jax import lax
 
 from specsweep.arrays import Floats
-from specsweep.engines.jax import device_bytes
 from specsweep.engines.jax.jax_simulator import JaxSimulator
-from specsweep.engines.jax.scans import Kernel, prepared
-from specsweep.engines.jax.stage_arrays import Form, Tables
+from specsweep.engines.jax.kernels import AnyForm, kernel_of, prepared
 from specsweep.engines.protocol import BatchedRun, Simulator
 from specsweep.engines.rescaled import Rescaled
 
@@ -24,7 +22,7 @@ _CPU_BYTES = 2**25  # more than fits in cache gains nothing
 class _Arrays(NamedTuple):
     """What may differ between the runs of a batch."""
 
-    tables: Tables
+    tables: Any
     nodes: Any
     slope: Floats
     offset: Floats
@@ -36,7 +34,7 @@ class _Arrays(NamedTuple):
 class _Method(NamedTuple):
     """What they share, and the code is compiled for."""
 
-    form: Form
+    form: AnyForm
     update: Callable[..., Any]
     schedule: Any
     rescaled: bool
@@ -53,15 +51,15 @@ def batch_key(run: BatchedRun) -> tuple[int, Hashable]:
     """A batch takes at most half of the device's memory."""
     method, arrays = _split(run)
     limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 2 * _CPU_BYTES) // 2
-    stages, amplitudes = arrays.tables.sources.shape
-    most = int(max(1, limit // device_bytes(stages, amplitudes, len(run.watched) // 2)))
+    kernel = kernel_of(method.form, arrays.tables, run.nodes.shape[1])
+    most = int(max(1, limit // kernel.device_bytes(len(run.watched) // 2)))
     return most, (method, *(np.shape(leaf) for leaf in jax.tree.leaves(arrays)))
 
 
 @partial(jax.jit, static_argnums=0)
 def _descend(method: _Method, runs: _Arrays, states: Any, edges: Any, count: Any) -> Any:
     def one_run(run: _Arrays, state: Any) -> Any:
-        kernel = Kernel(run.tables, method.form, run.nodes.x.shape[1])
+        kernel = kernel_of(method.form, run.tables, run.nodes.x.shape[1])
         simulator: Simulator = Rescaled(kernel) if method.rescaled else kernel
 
         def step(epoch: Any, state: Any) -> Any:

@@ -8,14 +8,14 @@ import numpy as np
 
 from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
-from specsweep.engines.jax.scans import Kernel, Points, prepared
-from specsweep.engines.jax.stage_arrays import Form, Tables, tabulate
+from specsweep.engines.jax.kernels import AnyForm, kernel_of, prepared, tabulated
+from specsweep.engines.jax.scans import Points
 from specsweep.engines.protocol import Simulator
 
 
 @partial(jax.jit, static_argnums=0)
-def _evaluate(form: Form, tables: Tables, parameters: Any, points: Points, *weights: Any) -> Any:
-    kernel = Kernel(tables, form, points.x.shape[1])
+def _evaluate(form: AnyForm, tables: Any, parameters: Any, points: Points, *weights: Any) -> Any:
+    kernel = kernel_of(form, tables, points.x.shape[1])
     method = kernel.gradient if weights else kernel.outputs
     return method(parameters, points, *weights)
 
@@ -28,7 +28,7 @@ def _padded(rows: Floats) -> Floats:
 
 class JaxSimulator(Simulator):
     def __init__(self, circuit: Circuit, precision: str) -> None:
-        self.tables, self.form = tabulate(circuit, precision)
+        self.tables, self.form = tabulated(circuit, precision)
 
     def _call(self, parameters: Floats, *by_point: Floats) -> Any:
         with jax.enable_x64():

@@ -5,7 +5,6 @@ are one real matrix for each group of a few qubits. The backward scan uncomputes
 adjoint state λ, so memory does not grow with depth.
 """
 
-from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -13,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from specsweep.engines.jax import device_bytes
 from specsweep.engines.jax.stage_arrays import Form, Tables
 from specsweep.engines.protocol import Simulator
 
@@ -94,6 +94,9 @@ class Kernel(Simulator):
             return Points(x, None)
         each = jax.vmap(self._input_phase, (0, 0, None))
         return Points(x, each(self._tables.input_masks, self._angles(jnp.zeros(1))[2], x))
+
+    def device_bytes(self, points: int) -> float:
+        return device_bytes(self._stages, self._dim, points)
 
     def _matrices(self, half: Array) -> list[Array]:
         cos, sin = jnp.cos(half), jnp.sin(half)
@@ -196,9 +199,3 @@ class Kernel(Simulator):
             signs = self._signs(tables.input_masks[tables.patterns])
             by_slope = by_slope.at[tables.patterns].add(_einsum("sti,sif->stf", signs, by_input))
         return outputs, pull_back((by_half, by_phase.astype(float), by_slope))[0]
-
-
-@partial(jax.jit, static_argnums=0)
-def prepared(form: Form, tables: Tables, x: Any) -> Points:
-    """Call this outside other compiled code, or XLA moves its cosines into the innermost loop."""
-    return Kernel(tables, form, x.shape[1]).prepare(x)

@@ -16,11 +16,12 @@ def index_qubits(n_qubits: int, points: int) -> int:
 class LightningEngine(Engine):
     name = "lightning"
     takes_shortcuts = False
+    takes_noise = False
 
     def simulator(self, circuit: Circuit) -> Simulator:
         from specsweep.engines.lightning.lightning_simulator import LightningSimulator
 
-        return LightningSimulator(circuit, self.precision)
+        return LightningSimulator(circuit.without_channels, self.precision)
 
     def gradient_seconds(self, size: Size, points: int, *, evenly_spaced: bool = False) -> float:
         bits = index_qubits(size.qubits, points) if evenly_spaced else 0

@@ -50,7 +50,7 @@ def _operation(gate: Gate, angle: float = 0.0) -> Any:
 
 def _native(gate: Gate) -> Iterator[Gate]:
     """Lightning differentiates a rotation of several qubits only about Z…Z."""
-    if isinstance(gate, Clifford) or len(gate.word) == 1:
+    if not isinstance(gate, Rotation) or len(gate.word) == 1:
         yield gate
         return
     letters = list(zip(gate.word, gate.targets, strict=True))

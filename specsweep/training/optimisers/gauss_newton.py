@@ -19,7 +19,7 @@ from specsweep.arrays import Floats
 from specsweep.engines.protocol import Simulator
 from specsweep.errors import Problem
 from specsweep.parts import Setting
-from specsweep.training.losses import LeastSquares, Loss, Objective
+from specsweep.training.losses import LeastSquares, Loss, Slope
 from specsweep.training.optimisers.stepping import Optimiser, OptimiserState, Step
 
 _TRIES = 8
@@ -42,7 +42,7 @@ def _damped_steps(jacobian: Floats, residuals: Floats) -> Callable[[float], Floa
 
 def _step(
     simulator: Simulator,
-    objective: Objective,
+    objective: Slope,
     parameters: Floats,
     state: OptimiserState,
     count: int,
@@ -65,6 +65,7 @@ def _step(
 
 class GaussNewton(Optimiser):
     name = "gauss_newton"
+    needs_exact_derivatives = True
     gradients_per_step = 2  # the Jacobian, and on average two tries at a third of that each
 
     damping: Annotated[float, Setting(values.positive, "The damping λ of the first step.")] = 0.01

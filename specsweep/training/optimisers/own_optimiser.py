@@ -13,7 +13,7 @@ from specsweep.arrays import Floats
 from specsweep.engines.protocol import Simulator
 from specsweep.errors import blamed_on
 from specsweep.own_code.functions import OwnFunction
-from specsweep.training.losses import Objective
+from specsweep.training.losses import Slope
 from specsweep.training.optimisers.stepping import OptimiserState, Step, WithLearningRate
 
 _ARGUMENTS = ("parameters", "gradient", "state", "step", "learning_rate")
@@ -52,7 +52,7 @@ class OwnOptimiser(WithLearningRate):
         call = self.function.loaded()
 
         def step(
-            objective: Objective,
+            objective: Slope,
             parameters: Floats,
             state: OptimiserState,
             count: int,

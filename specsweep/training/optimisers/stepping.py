@@ -10,13 +10,13 @@ from specsweep.arrays import Floats
 from specsweep.engines.protocol import Simulator
 from specsweep.errors import Problem
 from specsweep.parts import Part, Setting
-from specsweep.training.losses import Loss, Objective
+from specsweep.training.losses import Loss, Slope
 
 OptimiserState: TypeAlias = dict[str, Floats]
 """Named arrays that only their optimiser reads. They are stored, so that a run can go on."""
 
 Step: TypeAlias = Callable[
-    [Objective, Floats, OptimiserState, int, float], tuple[Floats, Floats, OptimiserState]
+    [Slope, Floats, OptimiserState, int, float], tuple[Floats, Floats, OptimiserState]
 ]
 """(objective, parameters, state, step from 1, the schedule's factor) → (outputs, parameters, state)
 
@@ -27,6 +27,7 @@ The outputs are those at the objective's nodes, before the step.
 class Optimiser(Part):
     moves_by_sign: ClassVar[bool] = False
     """Whether it moves each parameter at about one rate, which the forecast can predict."""
+    needs_exact_derivatives: ClassVar[bool] = False
     gradients_per_step: ClassVar[int] = 1
     """What a step takes of the simulator, in gradients over the same points, rounded up."""
 
@@ -73,7 +74,7 @@ class FirstOrder(WithLearningRate):
         update, names, options = simulator.compile(self.update), self.moments, self.options
 
         def step(
-            objective: Objective,
+            objective: Slope,
             parameters: Floats,
             state: OptimiserState,
             count: int,

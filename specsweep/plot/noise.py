@@ -1,0 +1,50 @@
+"""What other noise leaves of a trained model."""
+
+import altair as alt
+import polars as pl
+
+from specsweep.analysis.measured import Measured
+from specsweep.analysis.noise_figures import noise_response_table
+from specsweep.analysis.rule import Rule
+from specsweep.analysis.selection import By, Source, Where
+from specsweep.plot.panels import Chart, charted, frequency_axis, panels
+
+
+def noise_response(
+    results: Source, by: By = None, where: Where = None, *, tolerance: float = Rule.tolerance
+) -> Chart:
+    """What each noise leaves of each trained frequency. A low-pass filter would slope down."""
+    selection = charted(results, by, where)
+    selection.need_peaks()
+    measured, tolerance = (
+        Measured(selection, "noise_response"),
+        Rule.read(tolerance=tolerance).tolerance,
+    )
+    rows = (
+        noise_response_table(measured, tolerance)
+        .drop_nulls("aligned")
+        .select(
+            "design_id",
+            "frequency",
+            "never_learnt",
+            pl.col("aligned", "aligned_low", "aligned_high").round_sig_figs(4),
+            noise=pl.format("{} = {}", "noise", "rate"),
+        )
+    )
+    noises = rows["noise"].unique(maintain_order=True).to_list()
+    colour = alt.Color("noise:N", sort=noises, title=None).legend(labelLimit=0)
+    base = alt.Chart().encode(
+        frequency_axis(selection, rows["frequency"].unique().sort().to_list()),
+        colour.scale(scheme="tableau10" if len(noises) <= 10 else "tableau20"),
+        tooltip=["noise:N", "frequency:O", "aligned:Q", "aligned_low:Q", "aligned_high:Q"],
+    )
+    label = "aligned with the trained coefficient"
+    medians = base.encode(alt.Y("aligned:Q", title=label))
+    bars = base.mark_rule().encode(alt.Y("aligned_low:Q", title=label), y2="aligned_high:Q")
+    learnt = medians.transform_filter("!datum.never_learnt").mark_circle(size=40, opacity=1)
+    others = medians.transform_filter("datum.never_learnt").mark_text(text="×", fontSize=18)
+    heading = ["What noise leaves of each trained frequency", "Median and 95% interval"]
+    if rows["never_learnt"].any():
+        heading.append(f"×: at most half the runs had learnt it to within {tolerance:g}.")
+    panel = alt.layer(medians.mark_line(strokeWidth=1), bars, learnt, others)
+    return panels(panel, rows, selection, heading + measured.notes, (200, 200), "x")
