@@ -14,6 +14,7 @@ _FEW = {"samples": 20}
 DIAGNOSTICS = {"forecast": {}, "expressibility": {"pairs": 20}} | dict.fromkeys(
     ["trainability", "entangling_capability", "correlation"], _FEW
 )
+OF_ALL_CHARTS = DIAGNOSTICS | {"noise_response": {"bit_flip": 0.1}}
 SMALL = {"n_qubits": 2, "n_layers": 6, "frequencies": [1, 2], "n_points": 24, "epochs": 300}
 
 

@@ -169,7 +169,7 @@ def test_a_callback_sees_each_record_and_stops_at_a_run_of_that_length(changes):
     plain, watched = specsweep.train(settings), specsweep.train(settings, callback=seen.append)
     assert watched.spectra.equals(plain.spectra)
     assert [(each.epoch, each.train_loss, each.test_loss) for each in seen] == plain.losses[
-        :, 1:
+        :, 1:4
     ].rows()
     assert (
         seen[-1].spectrum[2].real == plain.spectra.filter(epoch=23, frequency=2)["model_re"].item()

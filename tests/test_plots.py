@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 import vl_convert
-from conftest import DIAGNOSTICS
+from conftest import OF_ALL_CHARTS
 
 import specsweep
 from specsweep import plot
@@ -187,7 +187,7 @@ def test_the_forecast_chart_draws_slow_runs_and_names_each_way_of_training(tmp_p
 
 
 def test_subtitles_tell_of_failed_designs_and_other_options(tmp_path):
-    specsweep.measure(sweep(tmp_path, TINY, seeds=2), DIAGNOSTICS, serial=True)
+    specsweep.measure(sweep(tmp_path, TINY, seeds=2), OF_ALL_CHARTS, serial=True)
     sweep(tmp_path, TINY, measure={"robustness": {"deltas": [0, 3], "directions": 2}})
     failed = specsweep.Settings(**TINY | {"n_layers": 3})
     write_record(Folder(tmp_path), Failure.of(failed, None, "it broke"))
@@ -201,7 +201,7 @@ def test_subtitles_tell_of_failed_designs_and_other_options(tmp_path):
 @pytest.mark.parametrize("layers", [0, 2])
 def test_every_chart_draws_one_untrained_run(tmp_path, layers):
     results = specsweep.measure(
-        sweep(tmp_path, TINY | {"n_layers": layers}), DIAGNOSTICS, serial=True
+        sweep(tmp_path, TINY | {"n_layers": layers}), OF_ALL_CHARTS, serial=True
     )
     for kind, draw in untrained_charts("correlation" * (layers == 0)).items():
         picture = vl_convert.vegalite_to_svg(draw(results).to_dict())
@@ -212,7 +212,7 @@ def test_every_chart_draws_one_untrained_run(tmp_path, layers):
 def test_64_designs_draw_and_65_are_refused(tmp_path):
     scales = [1 + step / 1e6 for step in range(65)]  # the same when rounded
     results = specsweep.measure(
-        sweep(tmp_path, TINY | WIDE, {"init_std": scales}), DIAGNOSTICS, serial=True
+        sweep(tmp_path, TINY | WIDE, {"init_std": scales}), OF_ALL_CHARTS, serial=True
     )
     for draw in untrained_charts().values():
         chart = draw(results, where={"init_std": scales[:64]})

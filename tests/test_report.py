@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import DIAGNOSTICS
+from conftest import OF_ALL_CHARTS
 
 import specsweep
 from specsweep import plot
@@ -78,7 +78,7 @@ def whole(tmp_path_factory):
         grid={"encoding": ["constant", "linear"], "entanglement": ["none", "ladder"]},
         seeds=2,
         measure={"coefficients": {}, "robustness": {"deltas": [0, 1], "directions": 2}}
-        | DIAGNOSTICS,
+        | OF_ALL_CHARTS,
     )
     return specsweep.run(job, tmp_path_factory.mktemp("whole"), serial=True, quiet=True)
 

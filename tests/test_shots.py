@@ -20,15 +20,15 @@ SMALL = {"n_qubits": 2, "n_layers": 2, "frequencies": [1, 2], "n_points": 40, "l
 
 def draws(settings, parameters, sample, count, rule=None):
     estimate = sampled.ESTIMATES[settings.gradient](Model(settings.parts))
-    batch = sampled.Batch(sample, rule, np.random.default_rng(0))
+    batch = sampled.StepPoints(sample, rule, np.random.default_rng(0))
     return np.array([estimate(parameters, batch) for _ in range(count)])
 
 
 def assert_same_law(ours, theirs):
-    """Means and variances agree to four and a half of their standard errors."""
+    """Means and variances agree to four of their standard errors."""
     for a, b in ((ours, theirs), ((ours - ours.mean(0)) ** 2, (theirs - theirs.mean(0)) ** 2)):
-        error = np.sqrt(a.var(0) / len(a) + b.var(0) / len(b))
-        assert (np.abs(a.mean(0) - b.mean(0)) <= 4.5 * error).all()
+        error = a.std(0) * np.sqrt(1 / len(a) + 1 / len(b))  # ours are many, and so know the tails
+        assert (np.abs(a.mean(0) - b.mean(0)) <= 4 * error).all()
 
 
 def shared(weights, x):

@@ -83,7 +83,7 @@ def _about_z(angle: float) -> Floats:
     return np.array([[1, 0, 0, 0], [0, cos, -sin, 0], [0, sin, cos, 0], [0, 0, 0, 1]])
 
 
-class _Lowering:
+class _PauliLowering:
     """Places each instruction in the earliest stage that its qubits allow."""
 
     def __init__(self, n_qubits: int) -> None:
@@ -165,7 +165,7 @@ class _Lowering:
 
 @lru_cache(maxsize=16)
 def lower_to_paulis(circuit: Circuit) -> PauliProgram:
-    lowering, qubits = _Lowering(circuit.n_qubits), range(circuit.n_qubits)
+    lowering, qubits = _PauliLowering(circuit.n_qubits), range(circuit.n_qubits)
     for gate in circuit.gates:
         lowering.add(gate)
     for qubit in qubits:

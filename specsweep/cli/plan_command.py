@@ -15,15 +15,16 @@ def plan(
     """Say what `run` would do: axes, runs done and to do, time, disk, warnings. Writes nothing."""
     from rich.filesize import decimal
 
+    from specsweep.settings.catalogue import setting_text
     from specsweep.sweep.machine import usable_cores
     from specsweep.values import as_text
 
     planned = planned_job(job, overrides, out)
     say(": ".join(filter(None, [planned.job.name, planned.job.description.strip()])))
     for key, value in planned.job.fixed.items():
-        say(f"  fixed    {key} = {as_text(value)}")
+        say(f"  fixed    {key} = {setting_text(key, value, as_text)}")
     for key, values in planned.job.axes.items():
-        listed = ", ".join(map(as_text, values[:_MOST_LISTED]))
+        listed = ", ".join(setting_text(key, each, as_text) for each in values[:_MOST_LISTED])
         more = ", ..." if len(values) > _MOST_LISTED else ""
         say(f"  axis     {key} ({len(values):,}): {listed}{more}")
     for measurement in planned.job.measurements:

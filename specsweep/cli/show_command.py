@@ -38,7 +38,11 @@ def show(
 
 
 def _section(heading: str, entries: dict[str, Any]) -> str:
+    from specsweep.settings import SETTINGS
     from specsweep.values import as_text
 
-    texts = {key: "(no effect)" if v is None else as_text(v) for key, v in entries.items()}
+    blanks = {key: each.when_null for key, each in SETTINGS.items() if each.when_null != "-"}
+    texts = {
+        k: blanks.get(k, "(no effect)") if v is None else as_text(v) for k, v in entries.items()
+    }
     return "\n".join([heading, *(f"  {key:<28}{text}" for key, text in texts.items())])

@@ -18,6 +18,7 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Check every file, count the runs done, to do and failed, and say why those failed."""
+    from specsweep.settings.catalogue import setting_text
     from specsweep.store.results import load
     from specsweep.values import as_text
 
@@ -29,7 +30,9 @@ def status(
     say(f"{directory}: {counts.format(**found)}")
     for job in found["jobs"]:
         say(f"  job {job['name']} ({job['file']}): {counts.format(**job)}")
-        fixed = (f"{key}={as_text(value)}" for key, value in job["fixed"].items())
+        fixed = (
+            f"{key}={setting_text(key, value, as_text)}" for key, value in job["fixed"].items()
+        )
         say(f"    {', '.join([*fixed, *(f'{axis} varied' for axis in job['axes'])]) or 'defaults'}")
     for failure in found["failures"][:_MOST_FAILURES]:
         say("failed: {run_id} in {stage}: {reason}".format(**failure))

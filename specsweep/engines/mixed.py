@@ -13,7 +13,7 @@ _STENCIL = {-2: 1 / 12, -1: -2 / 3, 1: 2 / 3, 2: -1 / 12}
 
 def seconds(size: Size) -> float:
     """Of three outputs and a derivative."""
-    return 7 * size.gates * (2e-4 + 2e-8 * 4.0**size.felt_qubits)
+    return 7 * size.gates * (2.5e-4 + 3.5e-8 * 4.0**size.felt_qubits)
 
 
 def memory_bytes(size: Size) -> float:

@@ -15,10 +15,10 @@ from specsweep.plot.designs import (
     trainability,
 )
 from specsweep.plot.heat_maps import dynamics, robustness
-from specsweep.plot.noise import noise_response
 from specsweep.plot.panels import Chart
 from specsweep.plot.scatters import entanglement, forecast
 from specsweep.plot.times import convergence
+from specsweep.plot.under_noise import noise_response
 from specsweep.plot.untrained import power, spectrum
 
 _CHARTS = (

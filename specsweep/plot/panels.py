@@ -11,7 +11,8 @@ from specsweep.analysis.caveats import explained
 from specsweep.analysis.selection import By, Selection, Source, Where, select
 from specsweep.data.description import unit_of
 from specsweep.errors import InputError
-from specsweep.tables.rows import completeness, setting_text
+from specsweep.settings.catalogue import setting_text
+from specsweep.tables.rows import completeness
 from specsweep.values import as_label, as_text
 
 Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart

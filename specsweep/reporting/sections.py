@@ -8,7 +8,8 @@ from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import UNTRAINED, Selection, Where, sort_key
 from specsweep.errors import InputError
 from specsweep.plot.panels import MOST_PANELS
-from specsweep.tables.rows import Options, View, setting_text
+from specsweep.settings.catalogue import setting_text
+from specsweep.tables.rows import Options, View
 from specsweep.tables.views import table_names, view
 from specsweep.values import as_text
 

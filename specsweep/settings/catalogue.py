@@ -1,6 +1,6 @@
 """Every setting, gathered from the parts that own them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from specsweep import values
@@ -89,6 +89,10 @@ READERS = {key: setting.read for key, setting in SETTINGS.items()}
 
 def keys_of(*slots: str) -> tuple[str, ...]:
     return tuple(key for slot in slots for key in _BY_SLOT[slot])
+
+
+def setting_text(key: str, value: Any, show: Callable[[Any], str] = values.as_label) -> str:
+    return SETTINGS[key].when_null if value is None else show(value)
 
 
 SEEDS = keys_of("seeds")

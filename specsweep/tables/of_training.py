@@ -15,7 +15,8 @@ from specsweep.analysis.caveats import ALIASED, in_words
 from specsweep.analysis.intervals import FEWEST_SEEDS
 from specsweep.analysis.study import Study
 from specsweep.settings import SEEDS
-from specsweep.tables.rows import Options, View, setting_text, texts, with_caveats
+from specsweep.settings.catalogue import setting_text
+from specsweep.tables.rows import Options, View, texts, with_caveats
 from specsweep.tables.text import (
     Row,
     bounded_texts,

@@ -1,6 +1,6 @@
 """What all tables share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,12 +10,12 @@ from specsweep.analysis.caveats import explained
 from specsweep.analysis.frequency_column import DATA_UNITS
 from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import Selection
-from specsweep.settings import SETTINGS
+from specsweep.settings.catalogue import setting_text
 from specsweep.tables.text import (
     Row,
     cell_text,
 )
-from specsweep.values import as_label, as_text
+from specsweep.values import as_text
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,6 @@ class View(NamedTuple):
 
 def exact(value: Any) -> str:
     return "-" if value is None else as_text(value)
-
-
-def setting_text(key: str, cell: Any, show: Callable[[Any], str] = as_label) -> str:
-    return SETTINGS[key].when_null if cell is None else show(cell)
 
 
 def texts(selection: Selection, row: Row, *columns: str) -> dict[str, str]:

@@ -16,7 +16,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return as_text(value) if value.is_integer() and abs(value) < 1e9 else f"{value:.3g}"
+        return as_text(value) if value.is_integer() and abs(value) < 1e6 else f"{value:.3g}"
     return as_text(value)
 
 

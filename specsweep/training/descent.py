@@ -11,7 +11,7 @@ from specsweep.engines.protocol import BatchedRun
 from specsweep.training.losses import LeastSquares, Slope
 from specsweep.training.model import Model
 from specsweep.training.optimisers.stepping import FirstOrder
-from specsweep.training.sampled import ESTIMATES, Batch, Estimated
+from specsweep.training.sampled import ESTIMATES, Estimated, StepPoints
 from specsweep.training.state import State
 
 
@@ -50,7 +50,9 @@ class Stepwise:
             return map(model.parts.loss.over_batch, self._samples(epoch))
         rule = model.train_quadrature if model.n_batches == 1 else None
         generator, estimate = model.parts.seeds.stream("shots", epoch), self._estimate
-        return (Estimated(estimate, Batch(each, rule, generator)) for each in self._samples(epoch))
+        return (
+            Estimated(estimate, StepPoints(each, rule, generator)) for each in self._samples(epoch)
+        )
 
     def advance(self, states: Sequence[State], stop: int, watched: Sequence[int]) -> list[Stretch]:
         model, step, wanted = self._model, self._step, set(watched)

@@ -30,7 +30,7 @@ from specsweep.training.quadrature import Quadrature
 _NUMBERS_AT_ONCE = 2**19
 
 
-class Batch(NamedTuple):
+class StepPoints(NamedTuple):
     """The points of one step, any few nodes that can stand for them, and the step's own draws."""
 
     sample: Sample
@@ -53,7 +53,7 @@ class _Readout:
         ]
 
     def means(
-        self, evaluate: Callable[[Simulator, Floats], Floats], circuits: int, batch: Batch
+        self, evaluate: Callable[[Simulator, Floats], Floats], circuits: int, batch: StepPoints
     ) -> Iterator[tuple[Sample, Floats]]:
         """Some of the points at a time, with an array of (words, circuits, points)."""
         (x, y), rule = batch.sample, batch.quadrature
@@ -115,7 +115,7 @@ class ParameterShift:
         self._angles = AngleTable.of(enumerate(angles))
         self._readout = _Readout(model, circuit, model.parts.engine.shifting_simulator)
 
-    def __call__(self, parameters: Floats, batch: Batch) -> Floats:
+    def __call__(self, parameters: Floats, batch: StepPoints) -> Floats:
         inner, scale, bias = _split(self._model, parameters)
         unshifted, gradient = np.append(inner, np.zeros(self._count)), np.zeros(len(parameters))
 
@@ -142,7 +142,7 @@ class Spsa:
         if model.parts.estimator.shots:
             self._readout = _Readout(model, _as_measured(model), model.parts.engine.simulator)
 
-    def _loss(self, parameters: Floats, batch: Batch) -> float:
+    def _loss(self, parameters: Floats, batch: StepPoints) -> float:
         model, loss = self._model, self._model.parts.loss
         if self._readout is None:
             exact = model.objective if batch.quadrature else loss.over_batch(batch.sample)
@@ -153,14 +153,14 @@ class Spsa:
             total += float(loss.at_points(outputs, y).sum())
         return total / len(batch.sample.y)
 
-    def __call__(self, parameters: Floats, batch: Batch) -> Floats:
+    def __call__(self, parameters: Floats, batch: StepPoints) -> Floats:
         step = self._model.parts.estimator.spsa_step
         signs = batch.generator.choice([-1.0, 1.0], len(parameters))
         ahead, behind = (self._loss(parameters + way * signs, batch) for way in (step, -step))
         return np.asarray(signs * (ahead - behind) / (2 * step))
 
 
-ESTIMATES: dict[str, Callable[[Model], Callable[[Floats, Batch], Floats]]] = {
+ESTIMATES: dict[str, Callable[[Model], Callable[[Floats, StepPoints], Floats]]] = {
     "parameter_shift": ParameterShift,
     "spsa": Spsa,
 }
@@ -169,8 +169,8 @@ ESTIMATES: dict[str, Callable[[Model], Callable[[Floats, Batch], Floats]]] = {
 class Estimated(NamedTuple):
     """The `Slope` of one step. It has no exact outputs to give."""
 
-    estimate: Callable[[Floats, Batch], Floats]
-    batch: Batch
+    estimate: Callable[[Floats, StepPoints], Floats]
+    batch: StepPoints
 
     def gradient(self, simulator: Simulator, parameters: Floats) -> tuple[Floats, Floats]:
         return np.empty(0), self.estimate(parameters, self.batch)

@@ -17,8 +17,8 @@ _EXTENSIONS = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
 _REGISTER_BYTES = 64 if {"AVX512F", "X86_V4"} & set(_EXTENSIONS) else 32
 
 
-KEPT_BYTES = 2**24
-"""Of states in the Pauli basis. Past it, they are quicker to work out again than to fetch."""
+KEPT_BYTES = 2**22
+"""Of states in the Pauli basis. Past it, working them out again is as quick as fetching them."""
 _MOST_QUBITS_TO_SHIFT_AT_ONCE = 7
 
 

@@ -10,7 +10,15 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from specsweep.arrays import Floats, Integers
-from specsweep.engines.numba.pauli_plan import BLOCK, BLOCK_GRADIENT, MIX, ONE, READ, Plan, Tables
+from specsweep.engines.numba.pauli_plan import (
+    BLOCK,
+    BLOCK_GRADIENT,
+    MIX,
+    ONE,
+    READ,
+    ChainTables,
+    Itinerary,
+)
 from specsweep.engines.numba.scalars import cos_sin
 from specsweep.engines.numba.simd import (
     Rows,
@@ -27,7 +35,7 @@ Four: TypeAlias = Any
 Matrix: TypeAlias = Any
 
 
-class Scratch(NamedTuple):
+class PauliScratch(NamedTuple):
     states: Rows
     matrices: Rows  # twelve rows a block
     turned: Rows  # eight a turn: the X and Y rows of its block's matrix just after it
@@ -39,7 +47,7 @@ class Scratch(NamedTuple):
     sin: Rows
 
     @classmethod
-    def allocate(cls, plan: Plan, n_features: int, precision: str) -> "Scratch":
+    def allocate(cls, plan: Itinerary, n_features: int, precision: str) -> "PauliScratch":
         n_blocks, n_turns = len(plan.tables.is_unital), int(plan.tables.first_turns[-1])
         counts = plan.n_rows, 12 * n_blocks, 8 * n_turns, n_turns, n_turns
         states, matrices, turned, slopes, curvatures = (aligned_rows(n, precision) for n in counts)
@@ -105,7 +113,7 @@ def _turn(cos: Vector, sin: Vector, minus_sin: Vector, m: Matrix) -> Matrix:
 
 
 @routine
-def _build_matrix(tables: Tables, work: Scratch, block: int) -> None:
+def _build_matrix(tables: ChainTables, work: PauliScratch, block: int) -> None:
     like, first = work.matrices, tables.first_turns[block]
     f = tables.fixed[first + block]
     m = _fixed_row(like, f[0]), _fixed_row(like, f[1]), _fixed_row(like, f[2])
@@ -122,7 +130,7 @@ def _build_matrix(tables: Tables, work: Scratch, block: int) -> None:
 
 
 @routine
-def _to_angles(tables: Tables, work: Scratch, block: int, by: Matrix) -> None:
+def _to_angles(tables: ChainTables, work: PauliScratch, block: int, by: Matrix) -> None:
     """From the derivative by a block's matrix, those by its angles."""
     like, zero = work.matrices, splat(work.matrices, 0.0)
     for turn in range(tables.first_turns[block + 1] - 1, tables.first_turns[block] - 1, -1):
@@ -140,7 +148,7 @@ def _to_angles(tables: Tables, work: Scratch, block: int, by: Matrix) -> None:
 
 
 @routine
-def _matrix(work: Scratch, block: int) -> Matrix:
+def _matrix(work: PauliScratch, block: int) -> Matrix:
     rows, at = work.matrices, 12 * block
     return _four(rows, at, 1), _four(rows, at + 4, 1), _four(rows, at + 8, 1)
 
@@ -195,7 +203,7 @@ def _by_matrix(
 
 @routine
 def _mix(
-    tables: Tables, states: Rows, first: int, last: int, size: int, source: int, target: int
+    tables: ChainTables, states: Rows, first: int, last: int, size: int, source: int, target: int
 ) -> None:
     rows, columns = tables.rows[first:last], tables.columns[first:last]
     factors = tables.factors[first:last]
@@ -207,7 +215,7 @@ def _mix(
 
 
 @routine
-def _prepare(tables: Tables, work: Scratch, parameters: Floats, points: Floats) -> None:
+def _prepare(tables: ChainTables, work: PauliScratch, parameters: Floats, points: Floats) -> None:
     """A register that is not full repeats its last point."""
     terms, lanes = tables.terms, work.inputs.shape[1]
     for lane in range(lanes):
@@ -227,7 +235,9 @@ def _prepare(tables: Tables, work: Scratch, parameters: Floats, points: Floats) 
 
 
 @routine
-def _carry_out(tables: Tables, work: Scratch, instructions: Integers, outputs: Floats) -> None:
+def _carry_out(
+    tables: ChainTables, work: PauliScratch, instructions: Integers, outputs: Floats
+) -> None:
     states = work.states
     for i in instructions:
         kind, first, second, size, source, target = i[0], i[1], i[2], i[3], i[4], i[5]
@@ -249,8 +259,8 @@ def _carry_out(tables: Tables, work: Scratch, instructions: Integers, outputs: F
 
 @kernel
 def evaluate(
-    tables: Tables,
-    work: Scratch,
+    tables: ChainTables,
+    work: PauliScratch,
     instructions: Integers,
     parameters: Floats,
     points: Floats,

@@ -31,7 +31,7 @@ ONE = 0
 _PADDING = 10  # rows between states, which would otherwise compete for the same lines of cache
 
 
-class Tables(NamedTuple):
+class ChainTables(NamedTuple):
     terms: AngleTable  # one row a turn
     fixed: Floats  # (matrices, 3, 4): for each block, one more than it has turns
     first_turns: Integers  # (blocks + 1,)
@@ -90,11 +90,11 @@ class _Chain:
         self._n_entries += size + int(np.sum(~leads))
         return Link(MIX, first, self._n_entries, size)
 
-    def tables(self) -> Tables:
+    def tables(self) -> ChainTables:
         angles = (angle for block in self.blocks for angle in block.angles)
         fixed = [matrix[1:] for block in self.blocks for matrix in block.fixed]
         rows, columns, factors = map(np.concatenate, zip(*self.entries, strict=True))
-        return Tables(
+        return ChainTables(
             terms=AngleTable.of(enumerate(angles)),
             fixed=np.array(fixed).reshape(-1, 3, 4),
             first_turns=np.cumsum([0, *(len(block.angles) for block in self.blocks)]),
@@ -168,14 +168,14 @@ class _Schedule:
             self._release(self._inputs.pop(place))
 
 
-class Plan(NamedTuple):
-    tables: Tables
+class Itinerary(NamedTuple):
+    tables: ChainTables
     forwards: Integers
     there_and_back: Integers
     n_rows: int
 
     @classmethod
-    def of(cls, program: PauliProgram) -> "Plan":
+    def of(cls, program: PauliProgram) -> "Itinerary":
         chain, size = _Chain(program), 4**program.n_qubits
         short, long = _Schedule(chain.links, size), _Schedule(chain.links, size)
         short.outputs()

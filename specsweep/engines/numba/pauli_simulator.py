@@ -8,8 +8,8 @@ from specsweep.circuits.gates import Circuit
 from specsweep.circuits.pauli_lowering import lower_to_paulis
 from specsweep.engines.numba.caching import entry_point
 from specsweep.engines.numba.compiling import MATRIX, NOTHING, VECTOR, Compiling, dense
-from specsweep.engines.numba.pauli_kernel import Scratch, evaluate
-from specsweep.engines.numba.pauli_plan import Plan
+from specsweep.engines.numba.pauli_kernel import PauliScratch, evaluate
+from specsweep.engines.numba.pauli_plan import Itinerary
 
 _NO_POINTS = np.empty((2, 0, 0))
 
@@ -17,8 +17,11 @@ _NO_POINTS = np.empty((2, 0, 0))
 class PauliSimulator(Compiling):
     def __init__(self, circuit: Circuit, precision: str) -> None:
         self._n_parameters, self._n_features = circuit.n_parameters, circuit.n_features
-        self._plan = Plan.of(lower_to_paulis(circuit.light_cone))
-        self._program = self._plan.tables, Scratch.allocate(self._plan, self._n_features, precision)
+        self._plan = Itinerary.of(lower_to_paulis(circuit.light_cone))
+        self._program = (
+            self._plan.tables,
+            PauliScratch.allocate(self._plan, self._n_features, precision),
+        )
         own = map(numba.typeof, (*self._program, self._plan.forwards))
         types = VECTOR, MATRIX, *[VECTOR] * 4, numba.typeof(_NO_POINTS)
         self._kernel = entry_point(evaluate, (*own, *types))

@@ -7,6 +7,7 @@ from specsweep.analysis.measured import Measured
 from specsweep.analysis.noise_figures import noise_response_table
 from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import By, Source, Where
+from specsweep.errors import InputError
 from specsweep.plot.panels import Chart, charted, frequency_axis, panels
 
 
@@ -31,6 +32,8 @@ def noise_response(
             noise=pl.format("{} = {}", "noise", "rate"),
         )
     )
+    if rows.is_empty():
+        raise InputError("the trained models have none of their target frequencies")
     noises = rows["noise"].unique(maintain_order=True).to_list()
     colour = alt.Color("noise:N", sort=noises, title=None).legend(labelLimit=0)
     base = alt.Chart().encode(
@@ -38,9 +41,14 @@ def noise_response(
         colour.scale(scheme="tableau10" if len(noises) <= 10 else "tableau20"),
         tooltip=["noise:N", "frequency:O", "aligned:Q", "aligned_low:Q", "aligned_high:Q"],
     )
-    label = "aligned with the trained coefficient"
-    medians = base.encode(alt.Y("aligned:Q", title=label))
-    bars = base.mark_rule().encode(alt.Y("aligned_low:Q", title=label), y2="aligned_high:Q")
+    drawn = pl.concat([rows["aligned"], rows["aligned_low"], rows["aligned_high"]]).drop_nulls()
+    scale = alt.Scale(domain=[min(0, *drawn), max(1, *drawn)], nice=True)
+
+    def y(field: str) -> alt.Y:
+        return alt.Y(f"{field}:Q", title="aligned with the trained coefficient", scale=scale)
+
+    medians = base.encode(y("aligned"))
+    bars = base.mark_rule().encode(y("aligned_low"), y2="aligned_high:Q")
     learnt = medians.transform_filter("!datum.never_learnt").mark_circle(size=40, opacity=1)
     others = medians.transform_filter("datum.never_learnt").mark_text(text="×", fontSize=18)
     heading = ["What noise leaves of each trained frequency", "Median and 95% interval"]
