@@ -6,6 +6,7 @@ python docs/generate.py
 import re
 from pathlib import Path
 
+from specsweep.circuits.noise import WithNoise
 from specsweep.settings.catalogue import SETTINGS, SLOTS
 
 ROOT = Path(__file__).parents[1]
@@ -15,8 +16,10 @@ TYPES = {int: "int | None", float: "float | str | None", bool: "bool | None", st
 
 
 def rows(slot_name: str) -> list[str]:
-    slot = SLOTS[slot_name]
-    listed = slot.settings.items()
+    """The model's noise has a table of its own."""
+    is_noise, slot = slot_name == "noise", SLOTS.get(slot_name, SLOTS["model"])
+    own = WithNoise.settings if is_noise else slot.settings
+    listed = [(key, each) for key, each in own.items() if is_noise or key not in WithNoise.settings]
     return [f"| `{key}` | {each.default_text} | {slot.help_of(key)} |" for key, each in listed]
 
 
@@ -38,9 +41,9 @@ def keywords() -> str:
 
 
 def generated() -> dict[Path, str]:
-    page = ROOT / "docs/jobs.md"
-    manual = TABLE.sub(table, page.read_text("utf-8"))
-    return {page: manual, ROOT / "specsweep/settings/keywords.py": keywords()}
+    pages = ROOT / "docs/jobs.md", ROOT / "docs/noise.md"
+    manual = {page: TABLE.sub(table, page.read_text("utf-8")) for page in pages}
+    return manual | {ROOT / "specsweep/settings/keywords.py": keywords()}
 
 
 if __name__ == "__main__":

@@ -38,6 +38,11 @@ class Setting:
     kind: Any = str
 
     @property
+    def null_is_a_value(self) -> bool:
+        """Such as exact shots, and not a sign that it has no effect."""
+        return self.when_null != "-"
+
+    @property
     def default_text(self) -> str:
         if self.follows:
             return self.follows.description

@@ -203,7 +203,8 @@ def test_every_chart_draws_one_untrained_run(tmp_path, layers):
     results = specsweep.measure(
         sweep(tmp_path, TINY | {"n_layers": layers}), OF_ALL_CHARTS, serial=True
     )
-    for kind, draw in untrained_charts("correlation" * (layers == 0)).items():
+    without_frequencies = [] if layers else ["correlation", "noise_response"]
+    for kind, draw in untrained_charts(*without_frequencies).items():
         picture = vl_convert.vegalite_to_svg(draw(results).to_dict())
         assert not re.search("NaN|undefined|Infinity", picture), kind
         assert re.search(r"role-mark[^>]*><(path|line|text)", picture), kind

@@ -178,6 +178,20 @@ def test_tables_count_convergence_in_shots(cli):
     assert ("median_shots" in printed, "exact" in printed) == (True, True)
 
 
+@pytest.mark.parametrize(("key", "word", "other"), [("shots", "exact", 9), ("batch_size", "full", 8)])
+def test_a_value_that_is_stored_as_null_is_compared_like_any_other(tmp_path, key, word, other):
+    job = Job(fixed=SMALL | {"epochs": 2}, grid={key: [word, other], "init_std": [1, 2]})
+    results = specsweep.run(job, tmp_path, serial=True, quiet=True)
+    ids = {(run.record[key], run.init_std): run.design_id for run in job.runs}
+
+    def pairs(**against):
+        table = specsweep.compare(results, against=against)
+        return set(table.select("design_id", "reference_id").drop_nulls().rows())
+
+    assert pairs(**{key: word}) == {(ids[other, s], ids[None, s]) for s in (1, 2)}
+    assert pairs(init_std=1) == {(ids[value, 2], ids[value, 1]) for value in (None, other)}
+
+
 def test_parameter_shift_without_shots_is_the_exact_run():
     assert Settings(gradient="parameter_shift", spsa_step=1).run_id == Settings().run_id
     assert Settings(shots=10, gradient="parameter_shift") == Settings(shots=10)

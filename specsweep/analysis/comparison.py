@@ -12,12 +12,20 @@ from specsweep.analysis.selection import By, Selection, Source, Where, by_settin
 from specsweep.analysis.study import Study, run_times
 from specsweep.analysis.summaries import bounded_medians, caveat_counts, difference
 from specsweep.errors import InputError
-from specsweep.settings import SEEDS
+from specsweep.settings import SEEDS, SETTINGS
+from specsweep.settings.catalogue import setting_text
 from specsweep.values import as_label
 
 _PAIR = ["design_id", "reference_id"]
 _FIGURES = ["effect", "effect_min", "effect_max", "ci_low", "ci_high"]
 _WIDEST_RATIO = 2
+
+
+def _is_same(key: str) -> pl.Expr:
+    """A setting without effect on one side matches any value on the other."""
+    if SETTINGS[key].null_is_a_value:
+        return pl.col(key).eq_missing(pl.col(f"{key}_right"))
+    return pl.col(key).eq(pl.col(f"{key}_right")).fill_null(True)
 
 
 def references(study: Study, against: Mapping[str, Any] | None) -> pl.DataFrame:
@@ -31,10 +39,10 @@ def references(study: Study, against: Mapping[str, Any] | None) -> pl.DataFrame:
                 f"against {unknown[0]}: needs a setting that varies among these runs "
                 f"({', '.join(selection.keys) or 'none does'})"
             )
-        bases = designs.filter(pl.col(key).is_in(cells) for key, cells in wanted.items())
+        bases = designs.filter(pl.col(key).is_in(pl.Series(cells, dtype=designs.schema[key]).implode(), nulls_equal=True) for key, cells in wanted.items())
         if bases.is_empty():
             present = (
-                f"{key}={','.join(map(as_label, designs[key].drop_nulls().unique()))}"
+                f"{key}={','.join(setting_text(key, cell) for cell in designs[key].unique())}"
                 for key in wanted
             )
             raise InputError(
@@ -44,8 +52,7 @@ def references(study: Study, against: Mapping[str, Any] | None) -> pl.DataFrame:
     else:  # the design nearest to the defaults
         nearest = min(designs["design_id"], key=lambda d: _departure_count(selection, d))
         bases, held = designs.filter(design_id=nearest), []
-    # A setting without effect on one side matches any value on the other.
-    same = (pl.col(key).eq(pl.col(f"{key}_right")).fill_null(True) for key in held)
+    same = map(_is_same, held)
     pairs = (
         designs.join(bases, how="cross", maintain_order="left_right")
         .filter(~pl.col("design_id").is_in(bases["design_id"].implode()), *same)

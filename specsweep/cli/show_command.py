@@ -41,7 +41,7 @@ def _section(heading: str, entries: dict[str, Any]) -> str:
     from specsweep.settings import SETTINGS
     from specsweep.values import as_text
 
-    blanks = {key: each.when_null for key, each in SETTINGS.items() if each.when_null != "-"}
+    blanks = {key: each.when_null for key, each in SETTINGS.items() if each.null_is_a_value}
     texts = {
         k: blanks.get(k, "(no effect)") if v is None else as_text(v) for k, v in entries.items()
     }
