@@ -3,6 +3,7 @@
 python analysis/noise.py results/noise results/shots
 """
 
+import json
 import sys
 
 import polars as pl
@@ -12,6 +13,7 @@ from specsweep.analysis.summaries import medians
 from specsweep.tables.text import bounded_texts, estimate_text, rounded_to_match
 
 NOISES = ("depolarizing", "amplitude_damping")
+LARGE = "[0.15, 0.15, 0.15]"
 
 
 def show(rows: list[dict[str, str]]) -> None:
@@ -37,7 +39,9 @@ def training_rows(results: specsweep.Results, clean: dict) -> list[tuple[dict, d
         cells = {
             "bias": bounded(bias.filter(own), "bias"),
             "change in bias": bounded(compared.filter(own, quantity="bias difference"), "effect"),
-            f"time ratio at {highest:g}": bounded(compared.filter(own, frequency=highest), "effect"),
+            f"time ratio at {highest:g}": bounded(
+                compared.filter(own, frequency=highest), "effect"
+            ),
             f"half δ at {highest:g}": "not learnt"
             if sturdiness["never_learnt"]
             else estimate_text(sturdiness, "half_delta"),
@@ -50,13 +54,17 @@ def noise_table(results: specsweep.Results) -> list[dict[str, str]]:
     rows = []
     for design, cells in training_rows(results, dict.fromkeys(NOISES, 0)):
         noise = ", ".join(f"{key} {design[key]}" for key in NOISES if design[key])
-        rows.append({"encoding": design["encoding"], "noise": noise or "none"} | cells)
-    return rows
+        named = {
+            "amplitude": str(json.loads(design["amplitudes"])[0]),
+            "encoding": design["encoding"],
+        }
+        rows.append(named | {"noise": noise or "none"} | cells)
+    return sorted(rows, key=lambda row: row["amplitude"], reverse=True)
 
 
 def filter_table(results: specsweep.Results) -> list[dict[str, str]]:
     """Of models that were trained clean: the highest frequency against the lowest, run by run."""
-    clean = results.runs.filter(**dict.fromkeys(NOISES, 0))
+    clean = results.runs.filter(**dict.fromkeys(NOISES, 0), amplitudes=LARGE)
     stored = pl.read_parquet(f"{results.location}/noise_response/*.parquet")
     keys, retained = ["encoding", "noise", "rate"], pl.col("retained").sort_by("frequency")
     runs = (
@@ -71,7 +79,10 @@ def filter_table(results: specsweep.Results) -> list[dict[str, str]]:
     )
     return [
         {"encoding": row["encoding"], "noise": f"{row['noise']} {row['rate']}"}
-        | {"retained at 1": estimate_text(row, "lowest"), "at 5 over at 1": estimate_text(row, "ratio")}
+        | {
+            "retained at 1": estimate_text(row, "lowest"),
+            "at 5 over at 1": estimate_text(row, "ratio"),
+        }
         for row in lowest.join(ratio, keys, maintain_order="left").to_dicts()
     ]
 
@@ -85,7 +96,8 @@ def shots_table(results: specsweep.Results) -> list[dict[str, str]]:
         price = "–"
         if median:
             millions = rounded_to_match(low / 1e6, (high or median) / 1e6)
-            price = f"{millions(median / 1e6)} [{millions(low / 1e6)}, {millions(high / 1e6) if high else '?'}]"
+            upper = millions(high / 1e6) if high else "inf"
+            price = f"{millions(median / 1e6)} [{millions(low / 1e6)}, {upper}]"
         named = {"encoding": design["encoding"], "shots": str(design["shots"] or "exact")}
         rows.append(named | cells | {"million shots to learn it": price})
     return rows

@@ -2,17 +2,18 @@ description: How noise in training changes bias and robustness, and whether it i
 fixed:
   n_qubits: 3
   frequencies: [1, 3, 5]
-  amplitudes: [0.15, 0.15, 0.15]   # small enough to stay in range at the highest rate
   learning_rate: 0.001
   epochs: 3500
   eval_every: 2
 grid:
   encoding: [constant, linear, exponential]
 cases:
-  - {}
-  - {depolarizing: 0.002}
-  - {depolarizing: 0.005}
-  - {amplitude_damping: 0.005}
+  - &large {amplitudes: [0.15, 0.15, 0.15]}    # near the range that the highest rate leaves
+  - {<<: *large, depolarizing: 0.002}
+  - {<<: *large, depolarizing: 0.005}
+  - {<<: *large, amplitude_damping: 0.005}
+  - &small {amplitudes: [0.05, 0.05, 0.05]}    # well inside it
+  - {<<: *small, depolarizing: 0.005}
 seeds: 16
 measure:
   robustness: {directions: 30}

@@ -327,6 +327,17 @@ def test_measurements_use_the_noisy_circuit_or_refuse(tmp_path):
             job.override(measure={name: {}})
 
 
+def test_noise_response_never_moves_a_runs_own_noise(tmp_path):
+    fixed = SMALL | {"noise_on": "encoding", "epochs": 0}
+    sections = {"fixed": fixed, "grid": {"depolarizing": [0, 1e-9]}}
+    with pytest.raises(InputError, match="give it noise_on: encoding"):
+        Job(**sections, measure={"noise_response": {"depolarizing": 0.02}})
+    asked = {"noise_response": {"depolarizing": 0.02, "noise_on": "encoding"}}
+    results = specsweep.run(Job(**sections, measure=asked), tmp_path, serial=True, quiet=True)
+    clean, faint = specsweep.noise_response(results)["retained"]
+    assert clean == pytest.approx(faint)
+
+
 def test_noise_response_has_its_table_and_chart_and_needs_no_peak(cli):
     fixed = SMALL | {"epochs": 30, "frequencies": [1, 2]}
     asked = {"noise_response": {"depolarizing": [0, 0.01], "readout_error": 0.1}}

@@ -178,7 +178,9 @@ def test_tables_count_convergence_in_shots(cli):
     assert ("median_shots" in printed, "exact" in printed) == (True, True)
 
 
-@pytest.mark.parametrize(("key", "word", "other"), [("shots", "exact", 9), ("batch_size", "full", 8)])
+@pytest.mark.parametrize(
+    ("key", "word", "other"), [("shots", "exact", 9), ("batch_size", "full", 8)]
+)
 def test_a_value_that_is_stored_as_null_is_compared_like_any_other(tmp_path, key, word, other):
     job = Job(fixed=SMALL | {"epochs": 2}, grid={key: [word, other], "init_std": [1, 2]})
     results = specsweep.run(job, tmp_path, serial=True, quiet=True)

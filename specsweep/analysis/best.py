@@ -41,6 +41,8 @@ class Best:
             raise InputError(
                 f"best {axis}: needs a setting that varies among these runs ({varying})"
             )
+        if axis == "shots":
+            raise InputError("best shots: more are never slower in epochs; compare median_shots")
         if axis == "eval_every":
             raise InputError("best eval_every: it changes the records, and not the training")
         if selection.runs["dataset"].count() and axis in selection.keys_of_the_test:

@@ -14,7 +14,6 @@ from specsweep.analysis.summaries import bounded_medians, caveat_counts, differe
 from specsweep.errors import InputError
 from specsweep.settings import SEEDS, SETTINGS
 from specsweep.settings.catalogue import setting_text
-from specsweep.values import as_label
 
 _PAIR = ["design_id", "reference_id"]
 _FIGURES = ["effect", "effect_min", "effect_max", "ci_low", "ci_high"]
@@ -39,7 +38,12 @@ def references(study: Study, against: Mapping[str, Any] | None) -> pl.DataFrame:
                 f"against {unknown[0]}: needs a setting that varies among these runs "
                 f"({', '.join(selection.keys) or 'none does'})"
             )
-        bases = designs.filter(pl.col(key).is_in(pl.Series(cells, dtype=designs.schema[key]).implode(), nulls_equal=True) for key, cells in wanted.items())
+        bases = designs.filter(
+            pl.col(key).is_in(
+                pl.Series(cells, dtype=designs.schema[key]).implode(), nulls_equal=True
+            )
+            for key, cells in wanted.items()
+        )
         if bases.is_empty():
             present = (
                 f"{key}={','.join(setting_text(key, cell) for cell in designs[key].unique())}"

@@ -63,7 +63,7 @@ def _jitter(gate: Rotation, spread: float) -> Channel:
     if not gate.controls:
         return Channel(gate.word, gate.targets, (-math.expm1(-(spread**2) / 2) / 2,))
     if len(gate.qubits) > 2:
-        message = "cannot be simulated for a controlled rotation on over two qubits"
+        message = "cannot be simulated for a controlled rotation on over two qubits, or a Toffoli"
         raise _refusal("angle_jitter", message)
     turned = (channels.PAULIS["I"] + sign * channels.PAULIS[gate.word] for sign in (1, -1))
     spaces = [np.diag([1, 1, 0, 0]), *(np.kron(np.diag([0, 0.5]), each) for each in turned)]

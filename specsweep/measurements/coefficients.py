@@ -22,7 +22,7 @@ def _target_series(model: Model, on: Lattice) -> Complexes | None:
     target, circuit = model.parts.data, model.parts.model
     if not isinstance(target, MadeUp) or target.wave.harmonic_step or circuit.trainable_output:
         return None
-    if model.circuit.n_channels:  # it is about unitary circuits
+    if circuit.rates or model.circuit.n_channels:  # it is about noiseless circuits
         return None
     places = 2 * np.pi * np.array(target.frequencies, float) / on.spacing
     if not np.allclose(places, np.rint(places), rtol=1e-12, atol=0):

@@ -48,19 +48,20 @@ class NoiseResponse(Measurement):
     phase_damping: Rates = ()
     angle_jitter: Annotated[tuple[float, ...], _several(values.non_negative)] = ()
     readout_error: Rates = ()
-    noise_on: Annotated[
-        str | None, Setting(WithNoise.settings["noise_on"].read, "In place of the run's own.")
-    ] = None
+    noise_on: Annotated[str, WithNoise.settings["noise_on"]] = "all"
 
     def _changed(self, parts: Parts) -> Iterator[tuple[str, float, Parts]]:
         asked = {key: getattr(self, key) for key in self.settings if key != "noise_on"}
-        model = replace(parts.model, noise_on=self.noise_on or parts.model.noise_on)
+        model = replace(parts.model, noise_on=self.noise_on)
         for key, rates in (asked if any(asked.values()) else _USUAL).items():
             for rate in rates:
                 change: dict[str, Any] = {key: rate}
                 yield key, rate, replace(parts, model=replace(model, **change))
 
     def cost(self, parts: Parts) -> Cost:
+        own = parts.model.noise_on
+        if own != self.noise_on and "noise_on" not in parts.model.idle():
+            raise InputError(f"would move the noise that the run has; give it noise_on: {own}")
         memory, seconds = 0, 0.0
         for key, _, noisy in self._changed(parts):
             try:

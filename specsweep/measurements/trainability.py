@@ -80,7 +80,7 @@ class Trainability(DesignFigure):
         overall = jackknife(lambda g: g.var(axis=0, ddof=1).sum() / max(g[0].size, 1), gradients)
 
         dim = 2.0**circuit.n_qubits
-        scale = sum(term.weight**2 for term in circuit.observable if term.word) / (dim + 1)
+        scale = sum(term.weight**2 for term in model.parts.model.measured if term.word) / (dim + 1)
         index, counts = redundancy_columns(model.parts.model)
         at = index[index >= 0]
         return {

@@ -16,7 +16,6 @@ def noise_response(
 ) -> Chart:
     """What each noise leaves of each trained frequency. A low-pass filter would slope down."""
     selection = charted(results, by, where)
-    selection.need_peaks()
     measured, tolerance = (
         Measured(selection, "noise_response"),
         Rule.read(tolerance=tolerance).tolerance,
@@ -33,7 +32,9 @@ def noise_response(
         )
     )
     if rows.is_empty():
-        raise InputError("the trained models have none of their target frequencies")
+        raise InputError(
+            "these models have no target frequency to draw; the table has their losses"
+        )
     noises = rows["noise"].unique(maintain_order=True).to_list()
     colour = alt.Color("noise:N", sort=noises, title=None).legend(labelLimit=0)
     base = alt.Chart().encode(

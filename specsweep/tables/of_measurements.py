@@ -59,11 +59,15 @@ def noise_response_view(study: Study, options: Options) -> View:
     ]
     notes = [
         "The trained parameters with one noise setting changed, as medians over seeds "
-        "[95% interval]. retained: the size of a coefficient over its trained size. aligned: "
-        "the part of that which kept its phase.",
-        f"learnt: the runs that ended within {study.rule.tolerance:g} of the target at that "
-        "frequency. With few of them, the row says little about a learnt frequency.",
+        f"[95% interval]. Here noise_on is {measured.options.get('noise_on', 'all')}."
     ]
+    if table["frequency"].count():
+        notes += [
+            "retained: the size of a coefficient over its trained size. aligned: the part of that "
+            "which kept its phase.",
+            f"learnt: the runs that ended within {study.rule.tolerance:g} of the target at that "
+            "frequency. With few of them, the row says little about a learnt frequency.",
+        ]
     return View(table, rows, notes + measured.notes)
 
 

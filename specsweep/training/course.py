@@ -72,7 +72,8 @@ class Seeds(Part):
     seed: Annotated[
         int,
         Setting(
-            read_seed, "Draws the initial angles, batches, layouts and shots. A job's `seeds` sets it."
+            read_seed,
+            "Draws the initial angles, batches, layouts and shots. A job's `seeds` sets it.",
         ),
     ] = 0
     phase_seed: Annotated[

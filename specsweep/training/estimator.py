@@ -48,7 +48,7 @@ class Estimator(Part):
 
     def conflicts(self) -> Iterator[Problem]:
         if self.shots and self.gradient == "exact":
-            message = "cannot be exact with shots; leave it out, or use parameter_shift or spsa"
+            message = "cannot be exact with shots; use parameter_shift, which is exact without them"
             yield Problem(message, "gradient", related=("shots",))
 
     def idle(self) -> Iterator[str]:

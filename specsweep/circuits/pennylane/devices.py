@@ -95,6 +95,7 @@ def check_value(
         raise Refusal(
             f"the function gives {own:.6g} where its gates alone give {ours:.6g}, at x = "
             f"{np.array2string(x, precision=4)} and random weights. Its device or QNode adds "
-            "something that is not simulated here. Add noise as channels, with qml.add_noise or "
-            "qml.noise.insert, or by settings such as readout_error, and remove other transforms"
+            "something that is not simulated here. Add noise as channels, with qml.add_noise (and "
+            "qml.from_qiskit_noise) or qml.noise.insert, or by settings such as readout_error, "
+            "and remove other transforms"
         )

@@ -102,7 +102,10 @@ def record(call: Callable[[], Any]) -> Recording:
 
     def call_without_device(qnode: Any, *arguments: Any, **options: Any) -> Any:
         if qnode.shots and is_local(qnode):
-            raise Refusal("the QNode has shots; remove them, and set shots in the job")
+            raise Refusal(
+                "the QNode has shots; remove them and set shots in the job, and bring a Qiskit "
+                "device's noise in with qml.from_qiskit_noise"
+            )
         qnodes.append(qnode)
         if transforms := noise_transforms(qnode, of_device_too=is_local(qnode)):
             return _requeued(transforms, lambda: qnode.func(*arguments, **options))
