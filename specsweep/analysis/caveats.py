@@ -13,8 +13,7 @@ from typing import Any
 import polars as pl
 
 from specsweep.analysis.selection import Selection
-from specsweep.circuits.models import CircuitModel
-from specsweep.circuits.spectrum import can_reach
+from specsweep.circuits.learner import Learner
 
 MEANINGS = {
     "out of reach": "the frequency is not in the circuit's spectrum, and no run learnt it",
@@ -32,10 +31,10 @@ ALIASED = pl.when(pl.col("dataset").is_null()).then(
 
 
 @lru_cache(maxsize=4096)
-def _unreachable(model: CircuitModel, frequencies: tuple[Any, ...]) -> list[Any]:
+def _unreachable(model: Learner, frequencies: tuple[Any, ...]) -> list[Any]:
     """`frequencies` are as tables have them: numbers, or vectors as text."""
     vectors = {k: json.loads(k) if isinstance(k, str) else [k] for k in frequencies}
-    return [k for k, vector in vectors.items() if not can_reach(model.gates, vector)]
+    return [k for k, vector in vectors.items() if not model.can_reach(vector)]
 
 
 def outside_spectrum(selection: Selection) -> pl.DataFrame:

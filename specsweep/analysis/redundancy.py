@@ -23,12 +23,12 @@ def redundancy(settings: Settings) -> pl.DataFrame:
             f"redundancy needs specsweep.Settings(...), got {type(settings).__name__}; "
             "for results, see redundancy_correlation"
         )
-    return pl.DataFrame(redundancy_columns(settings.parts.model)[1])
+    return pl.DataFrame(redundancy_columns(settings.parts.circuit)[1])
 
 
 def log10_share(settings: Settings, frequencies: Floats) -> Floats:
     """log₁₀ (R / ΣR) at frequencies in cycles, from the effective count, linear between its ω."""
-    circuit = settings.parts.model.gates.light_cone
+    circuit = settings.parts.circuit.gates.light_cone
     on = lattice(circuit)
     logs = log10_redundancy(circuit, on) * math.log(10)
     logs = np.append(logs - np.logaddexp.reduce(np.append(logs, logs[1:])), [-np.inf] * 2)

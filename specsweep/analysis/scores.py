@@ -8,14 +8,17 @@ import polars as pl
 from specsweep.analysis.selection import By, Selection, Source, Where
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import medians
+from specsweep.circuits.models import CircuitModel
+from specsweep.classical.fourier_series import FourierSeries
+from specsweep.classical.ridge import ridge_fit
 from specsweep.data import scoring
 from specsweep.data.points import Classes, Sample
 from specsweep.errors import InputError
-from specsweep.settings import SEEDS, keys_of
+from specsweep.settings import SEEDS, Settings, keys_of
 from specsweep.store.contents import circuit_counts
 
-BASELINES = ("mean_rmse", "linear_rmse", "last_value_rmse")
-CLASS_BASELINES = ("majority_accuracy", "logistic_accuracy")
+BASELINES = ("mean_rmse", "linear_rmse", "last_value_rmse", "ridge_rmse")
+CLASS_BASELINES = ("majority_accuracy", "logistic_accuracy", "ridge_accuracy")
 _FIGURES = ("test_rmse", "test_r2", "test_accuracy")
 
 
@@ -40,16 +43,39 @@ def _baselines(
     return found | scoring.class_baselines(train, test, classes) if classes else found
 
 
+def _surrogate_of(run: Settings) -> CircuitModel | None:
+    """The circuit whose spectrum the run's ridge fit has."""
+    model = run.parts.model
+    if isinstance(model, FourierSeries):
+        return model.beside
+    return model.with_layout(0) if isinstance(model, CircuitModel) else None
+
+
+def _ridge(
+    circuit: CircuitModel | None,
+    train: Sample,
+    test: Sample,
+    y_scale: float,
+    classes: Classes | None,
+) -> dict[str, Any]:
+    if circuit is None or (fit := ridge_fit(circuit, train, test.x)) is None:
+        return {}
+    scored = scoring.scores_of(fit, test.y, y_scale, classes)
+    return {"ridge_rmse": scored["test_rmse"], "ridge_accuracy": scored["test_accuracy"]}
+
+
 def run_scores(selection: Selection) -> pl.DataFrame:
     """For each run with test points. `ratio` is its RMSE over that of its split's best baseline."""
     data_ids = {
         design_id: str([run.record[key] for key in keys_of("data")])
         for design_id, run in selection.settings.items()
     }
+    surrogates = {design_id: _surrogate_of(run) for design_id, run in selection.settings.items()}
     by_split: dict[tuple[Any, ...], dict[str, Any]] = {}
     rows, columns = [], ("run_id", "design_id", *SEEDS, "y_scale", "numerics_version", *_FIGURES)
     for row in selection.runs.drop_nulls("test_loss").select(columns).iter_rows(named=True):
-        split = data_ids[row["design_id"]], row["phase_seed"], row["numerics_version"]
+        circuit = surrogates[row["design_id"]]
+        split = data_ids[row["design_id"]], row["phase_seed"], row["numerics_version"], circuit
         if split not in by_split or row["test_rmse"] is None:  # 0.1.0 stored no scores
             train, test, outputs = _stored_fit(selection, row["run_id"])
             classes = selection.settings[row["design_id"]].parts.data.classes
@@ -58,11 +84,14 @@ def run_scores(selection: Selection) -> pl.DataFrame:
                 classes = classes._replace(low=labels.min(), high=labels.max())
             row |= scoring.scores_of(outputs, test.y, row["y_scale"], classes)
             by_split[split] = _baselines(train, test, row["y_scale"], classes)
+            by_split[split] |= _ridge(circuit, train, test, row["y_scale"], classes)
         rows.append(row | by_split[split])
     if not rows:
         raise InputError("these runs hold no rows out, so they have no scores; set test_share")
     scored = pl.DataFrame(
-        rows, schema_overrides=dict.fromkeys([*_FIGURES, *BASELINES, *CLASS_BASELINES], pl.Float64)
+        rows,
+        infer_schema_length=None,
+        schema_overrides=dict.fromkeys([*_FIGURES, *BASELINES, *CLASS_BASELINES], pl.Float64),
     )
     best = pl.min_horizontal(BASELINES)
     ratio = pl.col("test_rmse") / pl.when(best > 1e-9 * pl.col("mean_rmse")).then(best).otherwise(0)

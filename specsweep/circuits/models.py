@@ -1,16 +1,19 @@
 """The part that says which circuit a run trains."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated
 
 from specsweep import values
 from specsweep.arrays import Floats
 from specsweep.circuits.formulas import Formula, affine
-from specsweep.circuits.gates import Angle, Circuit, Monomial, PauliTerm
+from specsweep.circuits.gates import Angle, Channel, Circuit, Monomial, PauliTerm
+from specsweep.circuits.learner import Learner
 from specsweep.circuits.noise import WithNoise
 from specsweep.circuits.observables import value_range
 from specsweep.circuits.sizes import Size
+from specsweep.circuits.spectrum import can_reach, highest_frequency
 from specsweep.parts import Setting
 
 InputScale = Annotated[
@@ -24,13 +27,9 @@ InputScale = Annotated[
 InputShift = Annotated[float, Setting(values.angle, "It is added to `input_scale` · x.")]
 
 
-class CircuitModel(WithNoise):
+class CircuitModel(WithNoise, Learner):
     """Parameters are the angles, then any trainable scales, then any output scale and bias."""
 
-    size_settings: ClassVar[tuple[str, ...]]
-    """Those to change if the circuit is too large."""
-
-    n_features: int
     input_scale: InputScale = 1.0
     input_shift: InputShift = 0.0
     trainable_output: Annotated[
@@ -61,17 +60,35 @@ class CircuitModel(WithNoise):
 
     @property
     def output_range(self) -> tuple[float, float]:
-        """The least and the most that it can give without noise."""
         return (-math.inf, math.inf) if self.trainable_output else value_range(self.measured)
 
     @property
-    def notes(self) -> list[str]:
-        """What a user must know about how it was made."""
-        return []
+    def n_drawn(self) -> int:
+        return self.written.n_parameters - len(self.initial_scales)
 
-    def weights(self, parameters: Floats) -> Any:
-        """Flat parameters in the form that the user knows."""
-        return parameters
+    @property
+    def other_parameters(self) -> list[float]:
+        return [*self.initial_scales, *([1.0, 0.0] if self.trainable_output else [])]
+
+    @property
+    def n_two_qubit_gates(self) -> int:
+        """As `show` draws them. A gate on more qubits counts once."""
+        gates = (gate for gate in self.written.gates if not isinstance(gate, Channel))
+        return sum(len(gate.qubits) > 1 for gate in gates)
+
+    @property
+    def n_inputs(self) -> int:
+        return self.n_features + len(self.formulas)
+
+    def inputs(self, x: Floats) -> Floats:
+        return self.written.inputs(x)
+
+    @property
+    def highest_frequency(self) -> float:
+        return highest_frequency(self.gates)
+
+    def can_reach(self, frequency: Sequence[float]) -> bool:
+        return can_reach(self.gates, frequency)
 
     def estimate_size(self) -> Size:
         return Size.of(self.gates)
@@ -79,13 +96,6 @@ class CircuitModel(WithNoise):
     @property
     def initial_scales(self) -> tuple[float, ...]:
         return ()
-
-    @property
-    def has_random_layout(self) -> bool:
-        return False
-
-    def with_layout(self, seed: int) -> Self:
-        return self
 
     @property
     def written(self) -> Circuit:

@@ -128,12 +128,12 @@ class Lattice(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def lattice(circuit: Circuit) -> Lattice:
-    if circuit.n_features > 1:
+def lattice(circuit: Circuit, feature: int | None = None) -> Lattice:
+    if feature is None and circuit.n_features > 1:
         raise InputError("the exact Fourier series is listed only for one input feature")
     if circuit.formulas:
         raise InputError("a circuit whose angles are not linear in x has no Fourier series in x")
-    if (encodings := _encodings(circuit)) is None:
+    if (encodings := _encodings(circuit, feature or 0)) is None:
         raise InputError("a circuit whose scales are trained has no fixed spectrum")
     steps = {nu for each in set(encodings) for nu, _ in each if nu > 1e-12 * each[-1][0]}
     smallest, denominator = min(steps, default=1.0), 1
@@ -170,9 +170,9 @@ def _log10_counts(encodings: tuple[Differences, ...], spacing: float) -> Floats:
     return logs[len(logs) // 2 :] / math.log(10)
 
 
-def log10_redundancy(circuit: Circuit, on: Lattice) -> Floats:
+def log10_redundancy(circuit: Circuit, on: Lattice, feature: int = 0) -> Floats:
     """log₁₀ R(j · spacing) for j = 0 … extent; −∞ where the circuit has no such frequency."""
-    logs = _log10_counts(_encodings(circuit), on.spacing)[: on.extent + 1]
+    logs = _log10_counts(_encodings(circuit, feature), on.spacing)[: on.extent + 1]
     return np.pad(logs, (0, on.extent + 1 - len(logs)), constant_values=-np.inf)
 
 

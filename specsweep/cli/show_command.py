@@ -30,9 +30,9 @@ def show(
     if row:
         parts.append(_section("outcome", {key: row[key] for key in _OUTCOME}))
         parts.append(_section("provenance", {k: row[k] for k in row if k.endswith("_version")}))
-    parts.append(
-        "circuit\n" + drawing(settings.parts.model.written, shutil.get_terminal_size().columns)
-    )
+    if settings.parts.is_circuit:
+        width = shutil.get_terminal_size().columns
+        parts.append("circuit\n" + drawing(settings.parts.circuit.written, width))
     parts += [f"failed in {each.stage}: {each.reason}\n{each.traceback}" for each in failed]
     say("\n\n".join(parts))
 

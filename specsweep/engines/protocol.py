@@ -102,6 +102,12 @@ class Engine(Part):
         """The engine that does the work."""
         return self
 
+    def exact(self) -> "Engine":
+        """For what belongs to the parameters, and need not be as slow or coarse as training was."""
+        from specsweep.engines.numba import EXACT
+
+        return EXACT
+
     def simulator(self, circuit: Circuit) -> Simulator:
         raise NotImplementedError
 

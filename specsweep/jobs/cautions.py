@@ -4,12 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from specsweep.circuits import formulas
 from specsweep.circuits.attenuation import noisy_range
-from specsweep.circuits.gates import ABSENT, Circuit
+from specsweep.circuits.gates import ABSENT
+from specsweep.circuits.learner import Learner
 from specsweep.circuits.models import CircuitModel
 from specsweep.circuits.spectrum import (
     can_express,
@@ -100,13 +102,20 @@ def _leaves(parts: Parts, low: float, high: float) -> bool:
 
 
 def _about(parts: Parts) -> Iterator[str]:
-    model, data = parts.model.with_layout(0), parts.data  # one random layout speaks for the others
-    yield from _about_spectrum(model, parts.tracking.targets, data.points_along_axis)
     if isinstance(parts.schedule, Cosine) and parts.schedule.decay_epochs < parts.duration.epochs:
         yield (
             f"the learning rate is 0 from epoch {parts.schedule.decay_epochs:,} on, so nothing "
             "more is learnt and whatever is in the band then counts as holding; raise decay_epochs"
         )
+    if parts.is_circuit:
+        yield from _about_circuit(parts)
+    elif lost := [k for k in parts.tracking.targets if not parts.model.can_reach(components(k))]:
+        yield f"target frequencies {as_text(lost)} are not in the spectrum of the series"
+
+
+def _about_circuit(parts: Parts) -> Iterator[str]:
+    model, data = parts.circuit.with_layout(0), parts.data  # one layout speaks for the others
+    yield from _about_spectrum(model, parts.tracking.targets, data.points_along_axis)
     if data.n_features > 1 and (unread := _unread_features(model)):
         names = ", ".join(data.column_names[feature] for feature in unread[:8])
         yield (
@@ -159,8 +168,10 @@ def _setting_apart(concerned: list[Settings], runs: Sequence[Settings]) -> str:
     return _named(concerned[0], stated or apart)
 
 
-def function_of(model: CircuitModel) -> tuple[Circuit, tuple[float, ...], bool]:
+def function_of(model: Learner) -> tuple[Any, ...]:
     """All that its settings amount to."""
+    if not isinstance(model, CircuitModel):
+        return (model,)
     return model.gates, model.initial_scales, model.trainable_output
 
 
@@ -173,9 +184,9 @@ def _function_hash(model: CircuitModel) -> int:
 def _twins(designs: Sequence[Settings]) -> Iterator[str]:
     """Designs that differ only in name, or in gates that the observable cannot feel."""
     groups = defaultdict(list)
-    for design in designs:
+    for design in (design for design in designs if design.parts.is_circuit):
         others = digest(design.identity(*keys_of("model")))
-        groups[others, _function_hash(design.parts.model)].append(design)
+        groups[others, _function_hash(design.parts.circuit)].append(design)
     for first, second, *_ in (group for group in groups.values() if len(group) > 1):
         keys = [key for key in keys_of("model") if first.record[key] != second.record[key]]
         one, other = (_named(design, keys) for design in (first, second))

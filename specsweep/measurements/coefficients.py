@@ -19,7 +19,7 @@ from specsweep.training.run_parts import Parts
 
 def _target_series(model: Model, on: Lattice) -> Complexes | None:
     """h at j = 0 … extent, or None unless it is a sum of sines that the theorem speaks of."""
-    target, circuit = model.parts.data, model.parts.model
+    target, circuit = model.parts.data, model.parts.circuit
     if not isinstance(target, MadeUp) or target.wave.harmonic_step or circuit.trainable_output:
         return None
     if circuit.rates or model.circuit.n_channels:  # it is about noiseless circuits
@@ -43,7 +43,7 @@ def _stage(model: Model, series: Series, epoch: int, parameters: Floats) -> Colu
     errors = values - (0 if target is None else target)
     loss_gradients = np.abs(2 * (errors.conj()[:, None] * gradients).real).max(axis=1, initial=0)
 
-    index, counts = redundancy_columns(model.parts.model)
+    index, counts = redundancy_columns(model.parts.circuit)
     at = np.abs(index)  # f is real, so c at −ω is the conjugate
     circuit = model.circuit
     with np.errstate(divide="ignore"):
@@ -71,13 +71,13 @@ class Coefficients(Measurement):
     name = "coefficients"
 
     def cost(self, parts: Parts) -> Cost:
-        samples = 2 * lattice(parts.model.gates).extent + 1
-        memory = samples * (40 * parts.model.gates.n_parameters + 600)
+        samples = 2 * lattice(parts.circuit.gates).extent + 1
+        memory = samples * (40 * parts.circuit.gates.n_parameters + 600)
         return Cost(memory, 2 * costs.gradient_seconds(parts, samples))
 
     def measure(self, subject: Subject) -> Columns:
         model = subject.model
-        series = Series(model.parts.model)
+        series = Series(model.parts.circuit)
         stages = {0: model.initial_parameters(), model.parts.duration.epochs: subject.trained}
         tables = [_stage(model, series, *stage) for stage in stages.items()]
         return {key: np.ma.concatenate([table[key] for table in tables]) for key in tables[0]}

@@ -39,8 +39,8 @@ class Correlation(DesignFigure):
 
     def measure(self, subject: Subject) -> Columns:
         model = subject.model
-        series = Series(model.parts.model)
-        index, counts = redundancy_columns(model.parts.model)
+        series = Series(model.parts.circuit)
+        index, counts = redundancy_columns(model.parts.circuit)
         drawn = random_series(model, series, self.samples)[:, index[index >= 0]]
         varying = np.flatnonzero(drawn.std(axis=0) > 10 * series.floor)[: self.lowest]
         drawn, omega = drawn[:, varying], counts["omega"][index >= 0][varying]

@@ -15,7 +15,6 @@ import numpy as np
 import pyarrow as pa
 
 from specsweep.arrays import Complexes, Floats
-from specsweep.circuits.spectrum import can_reach
 from specsweep.criteria import TOLERANCE
 from specsweep.errors import InputError
 from specsweep.measurements.measuring import Columns, Cost, Measurement, Subject, frequency_columns
@@ -90,6 +89,8 @@ class Forecast(Measurement):
             raise InputError("cannot predict this optimizer; it can for adam and sgd")
         if by_descent and not isinstance(parts.schedule, Constant):
             raise InputError("cannot predict sgd under a schedule, only at a constant rate")
+        if not (parts.is_circuit or by_descent):
+            raise InputError("can predict a classical model only under sgd")
         if not parts.estimator.is_exact:
             raise InputError("cannot predict training with shots or spsa, only exact gradients")
         if not parts.loss.is_quadratic:
@@ -121,7 +122,7 @@ class Forecast(Measurement):
             **frequency_columns(frequencies, 1),
             "speed": np.where(speed > _ROUNDING, speed, 0),
             "kernel": (gradients**2).sum(axis=0),
-            "beyond_reach": np.array([not can_reach(model.circuit, k) for k in frequencies]),
+            "beyond_reach": np.array([not model.parts.model.can_reach(k) for k in frequencies]),
             "predicted_epochs": epochs,
             "at_epochs": pa.array(times, pa.list_(pa.int64())),
             "predicted_error": pa.array(curves, pa.list_(pa.float64())),

@@ -52,15 +52,15 @@ class NoiseResponse(Measurement):
 
     def _changed(self, parts: Parts) -> Iterator[tuple[str, float, Parts]]:
         asked = {key: getattr(self, key) for key in self.settings if key != "noise_on"}
-        model = replace(parts.model, noise_on=self.noise_on)
+        model = replace(parts.circuit, noise_on=self.noise_on)
         for key, rates in (asked if any(asked.values()) else _USUAL).items():
             for rate in rates:
                 change: dict[str, Any] = {key: rate}
                 yield key, rate, replace(parts, model=replace(model, **change))
 
     def cost(self, parts: Parts) -> Cost:
-        own = parts.model.noise_on
-        if own != self.noise_on and "noise_on" not in parts.model.idle():
+        own = parts.circuit.noise_on
+        if own != self.noise_on and "noise_on" not in parts.circuit.idle():
             raise InputError(f"would move the noise that the run has; give it noise_on: {own}")
         memory, seconds = 0, 0.0
         for key, _, noisy in self._changed(parts):

@@ -21,6 +21,7 @@ from specsweep.measurements.measuring import (
 )
 from specsweep.parts import Setting
 from specsweep.training import cost as costs
+from specsweep.training.model import Model
 from specsweep.training.run_parts import Parts
 
 VANISHING = 1e-12
@@ -28,6 +29,16 @@ VANISHING = 1e-12
 
 def _deltas(value: Any) -> tuple[float, ...]:
     return tuple(sorted(set(values.list_of(values.non_negative, "[0, 0.5, 1]")(value))))
+
+
+def _unlearnt(model: Model, trained: Floats, count: int) -> Floats:
+    """A circuit gets uniform angles and keeps its scales. A classical model starts anew."""
+    generator = model.parts.seeds.stream("unlearnt")
+    if not model.parts.is_circuit:
+        return np.array([model.draw_parameters(generator) for _ in range(count)])
+    rows = np.tile(trained, (count, 1))
+    rows[:, : model.n_angles] = generator.uniform(0, 2 * np.pi, (count, model.n_angles))
+    return rows
 
 
 class Robustness(Measurement):
@@ -58,11 +69,7 @@ class Robustness(Measurement):
         shape = self.directions, len(final_parameters)
         units = model.parts.seeds.stream("robustness").normal(size=shape)  # the same at every δ
         units /= np.linalg.norm(units, axis=1, keepdims=True)
-        unlearnt = np.tile(
-            final_parameters, (self.directions, 1)
-        )  # scales are kept, as they are no angles
-        angles = unlearnt[:, : model.n_angles]
-        angles[:] = model.parts.seeds.stream("unlearnt").uniform(0, 2 * np.pi, angles.shape)
+        unlearnt = _unlearnt(model, final_parameters, self.directions)
         (trained,), wanted = spectra(final_parameters[None]), model.target_spectrum[targeted]
         absent = np.abs(trained) < VANISHING
         divisor = np.where(absent, 1, trained)

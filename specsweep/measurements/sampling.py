@@ -45,8 +45,8 @@ def random_states(model: Model, count: int, x: float, purpose: str) -> Iterator[
 
 
 def states_cost(parts: Parts, count: int) -> Cost:
-    size = parts.model.size
-    if parts.model.gates.n_channels:
+    size = parts.circuit.size
+    if parts.circuit.gates.n_channels:
         raise InputError("is defined for pure states; take it in a job whose circuit has no noise")
     memory = (2000 + 200 * size.mixes) * 2**size.qubits + 16_000 * size.parameters + 16 * count
     each = gradient_seconds(parts, 1) / 2 * 2 ** (size.qubits - size.felt_qubits)
@@ -67,7 +67,7 @@ def random_series(model: Model, series: Series, count: int) -> Complexes:
 
 
 def series_cost(parts: Parts, count: int) -> Cost:
-    points = 2 * lattice(parts.model.gates).extent + 1
+    points = 2 * lattice(parts.circuit.gates).extent + 1
     return Cost(count * points * 32, count * gradient_seconds(parts, points) / 2)
 
 

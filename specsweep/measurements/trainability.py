@@ -56,7 +56,7 @@ class Trainability(DesignFigure):
     def cost(self, parts: Parts) -> Cost:
         memory, seconds = series_cost(parts, self.samples)
         gradients = self.samples * _GRADIENT_POINTS
-        memory += 24 * gradients * int(parts.model.size.parameters)
+        memory += 24 * gradients * int(parts.circuit.size.parameters)
         return Cost(
             memory, seconds + self.samples * costs.gradient_seconds(parts, _GRADIENT_POINTS)
         )
@@ -66,7 +66,7 @@ class Trainability(DesignFigure):
         x = model.parts.data.samples(0)[
             0
         ].x  # one value a design, whichever of its seeds is at hand
-        circuit, series = model.circuit, Series(model.parts.model)
+        circuit, series = model.circuit, Series(model.parts.circuit)
         variance, error = jackknife(
             lambda c: c.var(axis=0, ddof=1), random_series(model, series, samples)
         )
@@ -80,8 +80,10 @@ class Trainability(DesignFigure):
         overall = jackknife(lambda g: g.var(axis=0, ddof=1).sum() / max(g[0].size, 1), gradients)
 
         dim = 2.0**circuit.n_qubits
-        scale = sum(term.weight**2 for term in model.parts.model.measured if term.word) / (dim + 1)
-        index, counts = redundancy_columns(model.parts.model)
+        scale = sum(term.weight**2 for term in model.parts.circuit.measured if term.word) / (
+            dim + 1
+        )
+        index, counts = redundancy_columns(model.parts.circuit)
         at = index[index >= 0]
         return {
             "omega": counts["omega"][index >= 0],

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from specsweep.attachments import Attachment
 from specsweep.circuits.family.reuploading import Reuploading
+from specsweep.circuits.learner import Learner
 from specsweep.circuits.models import CircuitModel
 from specsweep.circuits.pennylane.traced import Traced
+from specsweep.classical.base import Classical, MatrixEngine, Quantum
 from specsweep.data.datasets import Dataset
 from specsweep.data.made_up import MadeUp
 from specsweep.data.own_target import OwnTarget
@@ -18,6 +20,7 @@ from specsweep.parts import Part
 from specsweep.settings.catalogue import SETTINGS, SLOTS
 from specsweep.training.course import Batches, Duration, Seeds
 from specsweep.training.estimator import Estimator
+from specsweep.training.losses import LOSSES
 from specsweep.training.optimisers.own_optimiser import OwnOptimiser
 from specsweep.training.optimisers.stepping import WithLearningRate
 from specsweep.training.run_parts import Parts
@@ -89,9 +92,24 @@ class _Bench:
             return self.part(OwnTarget)
         return self.part(MadeUp)
 
-    def model(self, n_features: int) -> CircuitModel:
+    def model(self, n_features: int) -> Learner:
         kind: type[CircuitModel] = Traced if "circuit" in self._stated else Reuploading
-        return self.part(kind, n_features=n_features)
+        family = SLOTS["family"].kinds[self._stated.get("model", Quantum.name)]
+        if not issubclass(family, Classical):
+            self.chosen("family")
+            return self.part(kind, n_features=n_features)
+        # A network reads none of the circuit's settings, but takes its default size from them all.
+        read = family.read_of_circuit
+        aside = _Bench({k: value for k, value in self._stated.items() if k in read or not read})
+        beside = aside.part(kind, n_features=n_features)
+        aside.raise_problems()
+        self.record.update((key, aside.record[key]) for key in read)
+        self.defaults.update(aside.defaults)
+        is_squashed = LOSSES[self._stated.get("loss", SETTINGS["loss"].default)].is_for_classes
+        made: Learner = self.chosen(
+            "family", n_features=n_features, beside=beside, is_squashed=is_squashed
+        )
+        return made
 
     def raise_problems(self) -> None:
         if self.problems:
@@ -107,12 +125,19 @@ def some_inputs(stated: Mapping[str, Any]) -> tuple[tuple[float, ...], ...]:
     return tuple(map(tuple, (scale * data.some_points + shift).tolist()))
 
 
+def _engine(model: Learner, bench: _Bench, unused: _Bench) -> Any:
+    if isinstance(model, Classical):
+        return (bench if model.takes_precision else unused).part(MatrixEngine)
+    return bench.chosen("engine")
+
+
 def assemble(stated: Mapping[str, Any]) -> Assembled:
     """From values that have been read, with attachments in the place of files."""
     bench, unused = _Bench(stated), _Bench({})  # what the run has no use for gets its defaults
     data = bench.data()
     model = bench.model(data.n_features)
-    start, duration = bench.chosen("start"), bench.part(Duration)
+    start = (bench if model.reads_start else unused).chosen("start")
+    duration = bench.part(Duration)
     bench.raise_problems()
 
     loss = bench.chosen("loss", output_range=model.output_range)
@@ -122,7 +147,7 @@ def assemble(stated: Mapping[str, Any]) -> Assembled:
     scheduling = training if isinstance(optimiser, WithLearningRate) else unused
     schedule = scheduling.chosen("schedule", epochs=duration.epochs)
     batches = training.part(Batches, n_train=data.n_train)
-    estimator = training.part(Estimator)
+    estimator = (unused if isinstance(model, Classical) else training).part(Estimator)
     is_random = start.is_random or model.has_random_layout
     is_random |= batches.count > 1 or not estimator.is_exact
     seeds = bench.part(Seeds, training_is_random=is_random, data_is_random=data.is_random)
@@ -139,7 +164,7 @@ def assemble(stated: Mapping[str, Any]) -> Assembled:
         batches=batches,
         duration=duration,
         tracking=bench.part(Tracking, data=data, phase_seed=seeds.phase_seed),
-        engine=bench.chosen("engine"),
+        engine=_engine(model, bench, unused),
         seeds=seeds,
     )
     bench.problems += parts.conflicts()

@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 from specsweep import values
 from specsweep.circuits.family.reuploading import Reuploading
 from specsweep.circuits.pennylane.traced import Traced
+from specsweep.classical.base import Quantum
+from specsweep.classical.fourier_series import FourierSeries
+from specsweep.classical.networks import Mlp, Siren
 from specsweep.data.datasets import Dataset
 from specsweep.data.made_up import MadeUp
 from specsweep.data.sources import Tracking
 from specsweep.engines import ENGINES
 from specsweep.own_code.loading import names_function
-from specsweep.parts import Part, Setting
+from specsweep.parts import Part, Setting, by_name
 from specsweep.training.course import Batches, Duration, Seeds
 from specsweep.training.estimator import Estimator
 from specsweep.training.losses import LOSSES
@@ -66,6 +69,7 @@ class Slot(NamedTuple):
 
 SLOTS = {
     "model": Slot({"built-in": Reuploading, "circuit": Traced}),
+    "family": Slot(by_name(Quantum, FourierSeries, Mlp, Siren), "model", "What is trained: {}."),
     "start": Slot(STARTS, "init", "The initial angles: {}. They are N(0, σ²) or U(0, 2π)."),
     "data": Slot({"made-up": MadeUp, "dataset": Dataset}),
     "loss": Slot(LOSSES, "loss", "What training minimises: {}."),

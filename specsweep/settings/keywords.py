@@ -31,6 +31,10 @@ class Keywords(TypedDict, total=False):
     circuit: Any
     weights_shape: Any
     circuit_args: Any
+    model: Any
+    fourier_weights: Any
+    width: Any
+    depth: int | None
     init: Any
     init_std: float | str | None
     target: Any

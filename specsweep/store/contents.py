@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from specsweep.circuits.gates import Channel
 from specsweep.data.made_up import MadeUp
 from specsweep.data.scoring import scores_of
 from specsweep.fixes import numerics_version
@@ -79,18 +78,14 @@ def trajectory_tables(run_id: str, run: Finished) -> dict[str, pa.Table]:
 
 
 def circuit_counts(parts: Parts) -> dict[str, int]:
-    """Of the circuit as `show` draws it. A gate on more than two qubits counts once."""
-    circuit = parts.model.written
-    gates = (gate for gate in circuit.gates if not isinstance(gate, Channel))
-    return {
-        "n_parameters": circuit.n_parameters + (2 if parts.model.trainable_output else 0),
-        "two_qubit_gates": sum(len(gate.qubits) > 1 for gate in gates),
-    }
+    n_parameters = parts.model.n_drawn + len(parts.model.other_parameters)
+    return {"n_parameters": n_parameters, "two_qubit_gates": parts.model.n_two_qubit_gates}
 
 
 def run_row(settings: Settings, run: Finished) -> dict[str, Any]:
     model, parts, (state, history, seconds) = run.model, run.model.parts, run.end
-    scales = state.parameters[model.n_angles : model.circuit.n_parameters]
+    n_scales = len(parts.circuit.initial_scales) if parts.is_circuit else 0
+    scales = state.parameters[model.n_angles :][:n_scales]
     labels = model.test.y if model.test_objective else model.train.y
     amplitudes = phases = None
     if isinstance(parts.data, MadeUp):

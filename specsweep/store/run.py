@@ -139,7 +139,7 @@ class Run:
         if data_units is None:
             data_units = give in ("class", "probability")
         (points, shape), model, parts = self._as_points(x), self._model, self.settings.parts
-        inputs = model.circuit.inputs(self._scaled(points, data_units=data_units))
+        inputs = model.inputs(self._scaled(points, data_units=data_units))
         outputs = model.simulator.outputs(self.final_parameters, inputs).reshape(shape)
         classes = parts.data.classes
         are_words = classes is not None and not isinstance(classes.names[0], float)
@@ -161,9 +161,7 @@ class Run:
         model = self._model
         points, shape = (model.train.x, (len(model.train.x),)) if x is None else self._as_points(x)
         at = self.final_parameters if parameters is None else model.read_parameters(parameters)
-        return model.simulator.jacobian(at, model.circuit.inputs(points))[1].reshape(
-            *shape, len(at)
-        )
+        return model.simulator.jacobian(at, model.inputs(points))[1].reshape(*shape, len(at))
 
     def to_pennylane(self, device: Any = None, **options: Any) -> tuple[Any, Any]:
         """A QNode of (weights, x), and the trained weights, flat and ready to differentiate.

@@ -31,7 +31,7 @@ def host_bytes(parts: Parts) -> int:
 
 def _n_words(parts: Parts) -> int:
     """The simulators that shots are drawn from."""
-    bases = bases_of(parts.model.measured) if parts.estimator.shots else []
+    bases = bases_of(parts.circuit.measured) if parts.estimator.shots else []
     return sum(len(basis.products) for basis in bases)
 
 
@@ -60,11 +60,11 @@ def _memory_by_cause(parts: Parts) -> dict[tuple[str, ...], float]:
     if not parts.data.is_evenly_spaced:
         rows += len(parts.tracking.track_frequencies)
     per_point = 560 + 40 * parts.data.n_features * (1 + parts.tracking.trend) + 64 * rows
-    per_point += 24 * len(parts.model.formulas)
+    per_point += 40 * (parts.model.n_inputs - parts.data.n_features)
+    noises = parts.circuit.rates if parts.is_circuit else {}
     outputs = 64 * min(parts.duration.n_records * points, 2**20)
     return {
-        (*parts.model.size_settings, *parts.model.rates): simulation_bytes(parts)
-        + _check_bytes(parts),
+        (*parts.model.size_settings, *noises): simulation_bytes(parts) + _check_bytes(parts),
         ("epochs", "eval_every", "track_frequencies"): 200 * _records(parts),
         parts.data.size_settings: outputs + parts.data.n_train * per_point,
         ("optimizer",): parts.optimiser.extra_cost(points, size.parameters)[1],

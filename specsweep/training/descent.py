@@ -85,7 +85,7 @@ def as_batched(model: Model) -> BatchedRun | None:
     assert isinstance(objective, LeastSquares)
     return BatchedRun(
         simulator=model.plain_simulator,
-        rescaled=parts.model.trainable_output,
+        rescaled=parts.circuit.trainable_output,
         nodes=objective.nodes,
         slope=objective.slope,
         offset=objective.offset,

@@ -63,10 +63,9 @@ class Estimator(Part):
     def is_exact(self) -> bool:
         return self.gradient == "exact"
 
-    def shots_per_point(self, model: CircuitModel) -> int | None:
+    def shots_per_point(self, model: CircuitModel) -> int:
         """In one step. A controlled rotation is shifted as the plain ones that it consists of."""
-        if not self.shots:
-            return None
+        assert self.shots
         circuits = 2
         if self.gradient == "parameter_shift":
             trained = (g for g in model.gates.light_cone.rotations if is_trainable(g.angle))

@@ -1,6 +1,6 @@
-"""A run's parts at work: its circuit on its engine, over its points.
+"""A run's parts at work: its model on its engine, over its points.
 
-A simulator takes `circuit.inputs(x)`, which is x itself if all angles are linear in it.
+A simulator takes `inputs(x)`, which is x itself for a circuit whose angles are linear in it.
 """
 
 import contextlib
@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from specsweep.arrays import Complexes, Floats
-from specsweep.circuits.spectrum import highest_frequency
+from specsweep.circuits.gates import Circuit
+from specsweep.classical.base import Classical
 from specsweep.data.points import Sample, Transform
 from specsweep.engines.protocol import Simulator
 from specsweep.engines.rescaled import Rescaled
@@ -24,9 +25,12 @@ from specsweep.training.run_parts import Parts
 class Model:
     def __init__(self, parts: Parts, *, has_gpu: bool = False) -> None:
         self.parts = parts.on_worker(has_gpu=has_gpu)
-        self.circuit = parts.model.gates
         self.train, self.test = parts.data.samples(parts.seeds.phase_seed)
-        self.n_angles = self.circuit.n_parameters - len(parts.model.initial_scales)
+        self.n_angles, self.inputs = parts.model.n_drawn, parts.model.inputs
+
+    @cached_property
+    def circuit(self) -> Circuit:
+        return self.parts.circuit.gates
 
     @property
     def n_batches(self) -> int:
@@ -36,22 +40,26 @@ class Model:
 
     @property
     def shots_per_epoch(self) -> float | None:
-        each = self.parts.estimator.shots_per_point(self.parts.model)
-        return float(each * len(self.train.y)) if each else None
+        if not self.parts.estimator.shots:
+            return None
+        return float(self.parts.estimator.shots_per_point(self.parts.circuit) * len(self.train.y))
 
     @cached_property
     def plain_simulator(self) -> Simulator:
+        if isinstance(self.parts.model, Classical):
+            return self.parts.model.simulator(self.parts.engine.precision)
         return self.parts.engine.simulator(self.circuit.linear)
 
     def with_output(self, simulator: Simulator) -> Simulator:
-        return Rescaled(simulator) if self.parts.model.trainable_output else simulator
+        is_rescaled = self.parts.is_circuit and self.parts.circuit.trainable_output
+        return Rescaled(simulator) if is_rescaled else simulator
 
     @cached_property
     def simulator(self) -> Simulator:
         return self.with_output(self.plain_simulator)
 
     def node_count(self, sample: Sample) -> int | None:
-        width = highest_frequency(self.circuit) * float(np.ptp(sample.x))
+        width = self.parts.model.highest_frequency * float(np.ptp(sample.x))
         count = self.parts.node_count(width, len(sample.x))
         return count if count and count <= 0.9 * len(np.unique(sample.x)) else None
 
@@ -65,11 +73,11 @@ class Model:
 
     @cached_property
     def train_inputs(self) -> Sample:
-        return Sample(self.circuit.inputs(self.train.x), self.train.y)
+        return Sample(self.inputs(self.train.x), self.train.y)
 
     @cached_property
     def test_inputs(self) -> Sample:
-        return Sample(self.circuit.inputs(self.test.x), self.test.y)
+        return Sample(self.inputs(self.test.x), self.test.y)
 
     @cached_property
     def objective(self) -> Objective:
@@ -107,8 +115,7 @@ class Model:
 
     @cached_property
     def _other_parameters(self) -> list[float]:
-        output = [1.0, 0.0] if self.parts.model.trainable_output else []
-        return [*self.parts.model.initial_scales, *output]
+        return self.parts.model.other_parameters
 
     def with_angles(self, angles: Floats) -> Floats:
         """Rows of angles completed by the fixed starting values of the other parameters."""
@@ -117,6 +124,8 @@ class Model:
         )
 
     def draw_parameters(self, generator: np.random.Generator) -> Floats:
+        if isinstance(self.parts.model, Classical) and not self.parts.model.reads_start:
+            return self.parts.model.draw(generator)
         return self.with_angles(self.parts.start.draw(generator, self.n_angles))
 
     def read_parameters(self, given: Any) -> Floats:

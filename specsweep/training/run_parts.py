@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from specsweep.circuits.bases import bases_of
 from specsweep.circuits.formulas import Formula, with_values
+from specsweep.circuits.learner import Learner
 from specsweep.circuits.models import CircuitModel
 from specsweep.data.sources import DataSource, Tracking
-from specsweep.engines.numba import EXACT
 from specsweep.engines.protocol import Engine
 from specsweep.errors import InputError, Problem
 from specsweep.training.course import Batches, Duration, Seeds
@@ -34,7 +34,7 @@ def _outside_domain(formulas: tuple[Formula, ...], data: DataSource) -> str | No
 
 @dataclass(frozen=True)
 class Parts:
-    model: CircuitModel
+    model: Learner
     start: Start
     data: DataSource
     loss: Loss
@@ -47,21 +47,28 @@ class Parts:
     engine: Engine
     seeds: Seeds
 
+    @property
+    def is_circuit(self) -> bool:
+        return isinstance(self.model, CircuitModel)
+
+    @property
+    def circuit(self) -> CircuitModel:
+        """The model, for what only a circuit can do."""
+        if not isinstance(self.model, CircuitModel):
+            raise InputError(f"needs a circuit, and this run has model: {self.model.name}")
+        return self.model
+
     def conflicts(self) -> Iterator[Problem]:
         """Combinations that cannot work, each with the reason."""
         yield from self.optimiser.conflicts_with(self.loss, self.batches.count)
         if self.optimiser.needs_exact_derivatives and not self.estimator.is_exact:
             message = f"{self.optimiser.name} needs exact derivatives; with shots or spsa, use adam"
             yield Problem(message, "optimizer", related=("shots", "gradient"))
-        try:
-            yield from self._conflicts_of_noise()
-        except InputError as error:
-            yield from error.problems
-        if self.model.formulas and (fault := _outside_domain(self.model.formulas, self.data)):
-            message = (
-                f"{fault}, where x is scaled as in fits; set input_scale and input_shift to fit"
-            )
-            yield Problem(message, "input_scale", related=("input_map", "circuit"))
+        if self.is_circuit:
+            try:
+                yield from self._conflicts_of(self.circuit)
+            except InputError as error:
+                yield from error.problems
         if self.loss.is_for_classes:
             low, high = self.model.output_range
             if not self.data.classes or self.data.noise_std:
@@ -71,13 +78,16 @@ class Parts:
                 message = f"{self.loss.name} takes its probability from the observable's range, "
                 yield Problem(f"{message}which trainable_output leaves; use mse", "loss")
 
-    def _conflicts_of_noise(self) -> Iterator[Problem]:
+    def _conflicts_of(self, circuit: CircuitModel) -> Iterator[Problem]:
         """Building the noisy circuit raises if some noise has no meaning in it."""
-        if self.model.rates or not self.engine.takes_noise:
-            has_channels = self.model.size.channels > 0
+        if circuit.formulas and (fault := _outside_domain(circuit.formulas, self.data)):
+            remedy = "where x is scaled as in fits; set input_scale and input_shift to fit"
+            yield Problem(f"{fault}, {remedy}", "input_scale", related=("input_map", "circuit"))
+        if circuit.rates or not self.engine.takes_noise:
+            has_channels = circuit.size.channels > 0
             if has_channels and not self.engine.takes_noise:
                 yield Problem(f"{self.engine.name} has no channels; use numba or jax", "engine")
-        if self.estimator.shots and not bases_of(self.model.measured):
+        if self.estimator.shots and not bases_of(circuit.measured):
             yield Problem("have nothing to measure in a constant observable", "shots")
 
     def node_count(self, width: float, points: int) -> int | None:
@@ -106,4 +116,4 @@ class Parts:
         return replace(self, engine=self.engine.chosen(has_gpu=has_gpu))
 
     def exact(self) -> "Parts":
-        return replace(self, engine=EXACT)
+        return replace(self, engine=self.engine.exact())

@@ -47,7 +47,7 @@ class _Readout:
         self._shots, self._bases = model.parts.estimator.shots or 0, bases_of(circuit.observable)
         self._constant = sum(term.weight for term in circuit.observable if not term.word)
         self._simulators = [
-            simulator(replace(circuit, observable=model.parts.model.as_read((word,))))
+            simulator(replace(circuit, observable=model.parts.circuit.as_read((word,))))
             for basis in self._bases
             for word in basis.products
         ]
@@ -77,7 +77,7 @@ class _Readout:
 
 def _as_measured(model: Model) -> Circuit:
     """What the observable can feel, with the observable before any error of reading."""
-    return replace(model.circuit.linear, observable=model.parts.model.measured).light_cone
+    return replace(model.circuit.linear, observable=model.parts.circuit.measured).light_cone
 
 
 def _with_shifts(circuit: Circuit) -> tuple[Circuit, list[Angle]]:
@@ -98,7 +98,7 @@ def _with_shifts(circuit: Circuit) -> tuple[Circuit, list[Angle]]:
 
 def _split(model: Model, parameters: Floats) -> tuple[Floats, float, float]:
     """The circuit's own parameters, and a and b of a·f + b."""
-    if model.parts.model.trainable_output:
+    if model.parts.circuit.trainable_output:
         return parameters[:-2], parameters[-2], parameters[-1]
     return parameters, 1.0, 0.0
 

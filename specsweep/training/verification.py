@@ -36,8 +36,11 @@ def rounding_bound(circuit: Circuit, parameters: Floats, x: Floats, precision: s
 
 def _rounding(run: Finished) -> float:
     model = run.model
+    if not model.parts.is_circuit:  # it takes no shortcut, so only the order of sums differs
+        size = np.abs(run.train_outputs).max(initial=1)
+        return float(1e4 * np.finfo(model.parts.engine.precision).eps * size)
     inner, rest = np.split(run.end.state.parameters, [model.circuit.n_parameters])
-    circuit = replace(model.circuit, observable=model.parts.model.measured)  # before misreading
+    circuit = replace(model.circuit, observable=model.parts.circuit.measured)  # before misreading
     bound = rounding_bound(circuit, inner, model.train_inputs.x, model.parts.engine.precision)
     return bound * float(np.abs(rest).max(initial=1))
 
@@ -92,6 +95,8 @@ def verified(run: Finished) -> Finished:
 
     The reference takes one point at a time, on the circuit as written.
     """
+    if not run.model.parts.is_circuit:
+        return run
     count, circuit, bound = len(run.train_outputs), run.model.circuit, _rounding(run)
     picked = [count // 7, count * 3 // 5, count - 1]
     if circuit.light_cone.n_channels:

@@ -93,4 +93,3 @@ class NumbaEngine(Engine):
 
 
 EXACT = NumbaEngine()
-"""For what belongs to the parameters, and need not be as slow or coarse as training was."""

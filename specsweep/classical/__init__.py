@@ -1,0 +1,1 @@
+"""Classical models, which train in the same sweeps as circuits."""

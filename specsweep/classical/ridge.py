@@ -1,0 +1,56 @@
+"""The ridge fit of a circuit's Fourier surrogate, tuned by leaving out each training row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from specsweep.arrays import Floats
+from specsweep.circuits.models import CircuitModel
+from specsweep.classical.fourier_series import WEIGHTINGS, Axis, axes_of, count_of_terms, terms_at
+from specsweep.data.points import Sample
+from specsweep.errors import InputError
+
+_PENALTIES = np.geomspace(1e-10, 10, 45)  # for each row, against a kernel that is 1 at distance 0
+_MOST_WORK = 3e10  # about a second
+_MOST_NUMBERS = 3e7
+
+
+def _kernel(axes: Sequence[Axis], x: Floats, others: Floats) -> Floats:
+    """A product over the features, so the spectrum is never listed."""
+    kernel = np.ones((len(x), len(others)))
+    for feature, axis in enumerate(axes):
+        kernel *= terms_at([axis], x[:, [feature]]) @ terms_at([axis], others[:, [feature]]).T
+    return kernel
+
+
+def _modes(axes: Sequence[Axis], train: Floats, x: Floats) -> tuple[Floats, Floats, Floats] | None:
+    """The kernel's eigenvectors U and eigenvalues at the training points, and K(x, train) U."""
+    rows, terms = len(train), count_of_terms(axes)
+    listed = sum(len(axis.weights) for axis in axes) if terms > rows else terms
+    work = rows * min(rows, terms) * (listed + 10 * min(rows, terms))
+    if work > _MOST_WORK or (rows + len(x)) * max(listed, min(rows, terms)) > _MOST_NUMBERS:
+        return None
+    if terms > rows:
+        sizes, vectors = np.linalg.eigh(_kernel(axes, train, train))
+        return vectors, sizes.clip(0), _kernel(axes, x, train) @ vectors
+    vectors, roots, directions = np.linalg.svd(terms_at(axes, train), full_matrices=False)
+    return vectors, roots**2, terms_at(axes, x) @ directions.T * roots
+
+
+def ridge_fit(circuit: CircuitModel, train: Sample, x: Floats) -> Floats | None:
+    """Predictions at x, or None if the circuit has no spectrum or the fit would take too long."""
+    labels, fits = train.y - train.y.mean(), []
+    for weighting in WEIGHTINGS:
+        try:
+            modes = _modes(axes_of(circuit, weighting), train.x, x)
+        except InputError:
+            return None
+        if modes is None:
+            return None
+        vectors, sizes, at_x = modes
+        divisors, along = sizes[:, None] + len(labels) * _PENALTIES, (labels @ vectors)[:, None]
+        kept = sizes[:, None] / divisors
+        left_out = (labels[:, None] - vectors @ (kept * along)) / (1 - vectors**2 @ kept)
+        errors = np.mean(left_out**2, axis=0)
+        fits.append((errors.min(), at_x @ (along / divisors)[:, errors.argmin()]))
+    return np.asarray(train.y.mean() + min(fits, key=lambda fit: fit[0])[1])
