@@ -262,9 +262,9 @@ def judged(claim: Claim, evidence: Evidence) -> dict:
     return about | figures | {"above": claim.above, "below": claim.below, "verdict": outcome}
 
 
-def claims_table(results: specsweep.Results, baseline: dict) -> View:
+def claims_table(results: specsweep.Results, baseline: dict, claims: list[Claim] = CLAIMS) -> View:
     evidence = Evidence(results, baseline)
-    rows = [judged(claim, evidence) for claim in CLAIMS]
+    rows = [judged(claim, evidence) for claim in claims]
     shown = [
         {"claim": row["claim"], "measure": row["measure"]}
         | bounded_texts(row, "effect")

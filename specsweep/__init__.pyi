@@ -17,8 +17,10 @@ from .errors import RunError as RunError
 from .errors import SweepError as SweepError
 from .forecasting import forecast as forecast
 from .jobs.job import Job as Job
+from .jobs.space import Space as Space
 from .one_run import train as train
 from .reporting.page import report as report
+from .searching.conducting import search as search
 from .settings import Settings as Settings
 from .store.results import Results as Results
 from .store.results import load as load

@@ -8,6 +8,7 @@ import polars as pl
 from specsweep.analysis.selection import By, Selection, Source, Where
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import medians
+from specsweep.arrays import Floats
 from specsweep.circuits.models import CircuitModel
 from specsweep.classical.fourier_series import FourierSeries
 from specsweep.classical.ridge import ridge_fit
@@ -22,7 +23,7 @@ CLASS_BASELINES = ("majority_accuracy", "logistic_accuracy", "ridge_accuracy")
 _FIGURES = ("test_rmse", "test_r2", "test_accuracy")
 
 
-def _stored_fit(selection: Selection, run_id: str) -> tuple[Sample, Sample, Any]:
+def stored_fit(selection: Selection, run_id: str) -> tuple[Sample, Sample, Any]:
     """The run's training points, its test points, and its outputs at those."""
     fits = selection.results.collect("fits", lambda rows: rows, [run_id])
     train, test = (fits.filter(split=split) for split in ("train", "test"))
@@ -34,15 +35,6 @@ def _stored_fit(selection: Selection, run_id: str) -> tuple[Sample, Sample, Any]
     return sample(train), sample(test), test["model"].to_numpy()
 
 
-def _baselines(
-    train: Sample, test: Sample, y_scale: float, classes: Classes | None
-) -> dict[str, Any]:
-    found: dict[str, Any] = dict.fromkeys([*BASELINES, *CLASS_BASELINES])
-    for name, predicted in scoring.baselines(train, test.x).items():
-        found[f"{name}_rmse"] = scoring.rmse(predicted, test.y, y_scale)
-    return found | scoring.class_baselines(train, test, classes) if classes else found
-
-
 def _surrogate_of(run: Settings) -> CircuitModel | None:
     """The circuit whose spectrum the run's ridge fit has."""
     model = run.parts.model
@@ -51,17 +43,28 @@ def _surrogate_of(run: Settings) -> CircuitModel | None:
     return model.with_layout(0) if isinstance(model, CircuitModel) else None
 
 
-def _ridge(
-    circuit: CircuitModel | None,
-    train: Sample,
-    test: Sample,
-    y_scale: float,
-    classes: Classes | None,
+def baseline_outputs(
+    run: Settings, train: Sample, x: Floats, classes: Classes | None
 ) -> dict[str, Any]:
-    if circuit is None or (fit := ridge_fit(circuit, train, test.x)) is None:
-        return {}
-    scored = scoring.scores_of(fit, test.y, y_scale, classes)
-    return {"ridge_rmse": scored["test_rmse"], "ridge_accuracy": scored["test_accuracy"]}
+    """What each classical fit to the training points gives at x, as classes or as numbers."""
+    found = scoring.class_baselines(train, x, classes) if classes else scoring.baselines(train, x)
+    circuit = _surrogate_of(run)
+    fit = ridge_fit(circuit, train, x) if circuit else None
+    return found if fit is None else found | {"ridge": fit}
+
+
+def _baselines(
+    run: Settings, train: Sample, test: Sample, y_scale: float, classes: Classes | None
+) -> dict[str, Any]:
+    found: dict[str, Any] = dict.fromkeys([*BASELINES, *CLASS_BASELINES])
+    numbers = baseline_outputs(run, train, test.x, None)
+    for name, predicted in numbers.items():
+        found[f"{name}_rmse"] = scoring.rmse(predicted, test.y, y_scale)
+    if classes:
+        ridge = {name: numbers[name] for name in numbers.keys() & {"ridge"}}
+        for name, predicted in (scoring.class_baselines(train, test.x, classes) | ridge).items():
+            found[f"{name}_accuracy"] = scoring.accuracy(predicted, test.y, classes)
+    return found
 
 
 def run_scores(selection: Selection) -> pl.DataFrame:
@@ -77,14 +80,14 @@ def run_scores(selection: Selection) -> pl.DataFrame:
         circuit = surrogates[row["design_id"]]
         split = data_ids[row["design_id"]], row["phase_seed"], row["numerics_version"], circuit
         if split not in by_split or row["test_rmse"] is None:  # 0.1.0 stored no scores
-            train, test, outputs = _stored_fit(selection, row["run_id"])
-            classes = selection.settings[row["design_id"]].parts.data.classes
+            train, test, outputs = stored_fit(selection, row["run_id"])
+            run = selection.settings[row["design_id"]]
+            classes = run.parts.data.classes
             if classes:  # at the values that this run's labels had
                 labels = np.append(train.y, test.y)
                 classes = classes._replace(low=labels.min(), high=labels.max())
             row |= scoring.scores_of(outputs, test.y, row["y_scale"], classes)
-            by_split[split] = _baselines(train, test, row["y_scale"], classes)
-            by_split[split] |= _ridge(circuit, train, test, row["y_scale"], classes)
+            by_split[split] = _baselines(run, train, test, row["y_scale"], classes)
         rows.append(row | by_split[split])
     if not rows:
         raise InputError("these runs hold no rows out, so they have no scores; set test_share")

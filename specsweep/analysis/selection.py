@@ -224,6 +224,10 @@ def select(source: Source, by: By = None, where: Where = None) -> Selection:
     filters = by_setting("where", where)
     options_id = str(filters.pop("options", ""))
     selection = Selection(results, results.runs, results.failures, list(_read_by(by)), options_id)
+    if filters.keys().isdisjoint(("validating", "run_id")):  # a search chose its runs by their luck
+        is_ordinary = ~pl.col("validating")
+        runs, failures = selection.runs.filter(is_ordinary), selection.failures.filter(is_ordinary)
+        selection = replace(selection, runs=runs, failures=failures)
     for key, wanted in filters.items():
         selection = selection.matching(key, wanted)
     if selection.runs.is_empty():

@@ -20,6 +20,7 @@ app = typer.Typer(
 for name in (
     "plan",
     "run",
+    "search",
     "measure",
     "forecast",
     "status",

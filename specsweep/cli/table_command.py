@@ -27,7 +27,7 @@ def table(
         str,
         typer.Argument(
             metavar="[TABLE]",
-            help="convergence, bias, comparison, redundancy, scores, runs, or a measurement.",
+            help="convergence, bias, comparison, redundancy, scores, search, runs or a measurement",
         ),
     ] = "convergence",
     where: Where = None,

@@ -11,7 +11,7 @@ import numpy as np
 
 from specsweep import values
 from specsweep.attachments import Attachment
-from specsweep.data.points import Classes
+from specsweep.data.points import Classes, Sample
 from specsweep.data.reading.recipe import (
     USUAL_COLUMNS,
     Column,
@@ -28,6 +28,7 @@ from specsweep.parts import Setting
 from specsweep.randomness import stream
 
 USUAL_ENDS = -0.8, 0.8  # a circuit reaches ±1 only at isolated parameters
+_VALIDATION_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,14 +224,28 @@ class Dataset(Tabulated):
         drawn = stream(seed, "split").permutation(self.rows.n_points) < self._n_drawn
         return ~drawn[self.rows.points]
 
+    def clean_samples(self, seed: int) -> tuple[Sample, Sample]:
+        train, test = super().clean_samples(seed)
+        if not self.validating:
+            return train, test
+        x, y = train
+        if self.tested == "beyond":
+            order = x[:, 0]
+        else:
+            places = stream(seed, "validation").permutation(self.rows.n_points)
+            order = places[self.rows.points[self.training_rows(seed)]]
+        is_held = order >= np.quantile(np.unique(order), 1 - _VALIDATION_SHARE)
+        return Sample(x[~is_held], y[~is_held]), Sample(x[is_held], y[is_held])
+
     @property
     def n_train(self) -> int:
         """Where points repeat, a seed has somewhat more or fewer."""
-        return round(len(self.rows.pool.y) * (1 - self._n_drawn / self.rows.n_points))
+        count = len(self.rows.pool.y) * (1 - self._n_drawn / self.rows.n_points)
+        return round(count * (1 - _VALIDATION_SHARE) if self.validating else count)
 
     @property
     def is_random(self) -> bool:
-        return super().is_random or self._n_drawn > 0
+        return super().is_random or self._n_drawn > 0 or self.validating
 
     @property
     def tested(self) -> str | None:

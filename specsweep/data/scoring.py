@@ -1,5 +1,7 @@
 """How good predictions are, in the data's units, and what the simplest models would predict."""
 
+from typing import Any
+
 import numpy as np
 
 from specsweep.arrays import Floats
@@ -17,8 +19,8 @@ def r2(predicted: Floats | float, labels: Floats) -> float | None:
     return 1 - float(np.mean((predicted - labels) ** 2) / np.var(labels))
 
 
-def accuracy(says_second: np.ndarray | bool, labels: Floats, classes: Classes) -> float:
-    return float(np.mean(says_second == classes.is_second(labels)))
+def accuracy(outputs: Floats, labels: Floats, classes: Classes) -> float:
+    return float(np.mean(classes.is_second(outputs) == classes.is_second(labels)))
 
 
 def scores_of(
@@ -26,7 +28,7 @@ def scores_of(
 ) -> dict[str, float | None]:
     right = None
     if classes and len(labels):
-        right = accuracy(classes.is_second(outputs), labels, classes)
+        right = accuracy(outputs, labels, classes)
     errors = {"test_rmse": rmse(outputs, labels, y_scale), "test_r2": r2(outputs, labels)}
     return errors | {"test_accuracy": right}
 
@@ -50,13 +52,12 @@ def logistic_scores(train_x: Floats, is_second: np.ndarray, x: Floats) -> Floats
     return np.asarray(weights[0] + (x - centre) / size @ weights[1:])
 
 
-def class_baselines(train: Sample, test: Sample, classes: Classes) -> dict[str, float]:
+def class_baselines(train: Sample, x: Floats, classes: Classes) -> dict[str, Any]:
+    """The labels that they would give at x."""
     is_second = classes.is_second(train.y)
-    by_logistic = logistic_scores(train.x, is_second, test.x) > 0
-    return {
-        "majority_accuracy": accuracy(bool(is_second.mean() > 0.5), test.y, classes),
-        "logistic_accuracy": accuracy(by_logistic, test.y, classes),
-    }
+    said = {"majority": np.full(len(x), is_second.mean() > 0.5)}
+    said["logistic"] = logistic_scores(train.x, is_second, x) > 0
+    return {name: np.where(each, classes.high, classes.low) for name, each in said.items()}
 
 
 def baselines(train: Sample, x: Floats) -> dict[str, Floats | float]:

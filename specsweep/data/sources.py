@@ -27,6 +27,14 @@ class DataSource(Part):
             values.non_negative, "Normal noise on the training labels. Test labels stay clean."
         ),
     ] = 0.0
+    validating: Annotated[
+        bool,
+        Setting(
+            values.switch,
+            "Marks the runs of a search. They are tested on a fifth of a data set's training rows, "
+            "never see its test rows, and are left out of tables and charts.",
+        ),
+    ] = False
 
     @property
     def n_features(self) -> int:

@@ -13,7 +13,8 @@ from specsweep.jobs.document import Address, Document
 from specsweep.own_code.loading import names_function
 from specsweep.settings.attaching import located, names_file
 
-SECTIONS = ("description", "fixed", "grid", "cases", "seeds", "measure")
+SECTIONS = ("description", "fixed", "grid", "cases", "seeds", "measure", "search")
+_SEARCH_OPTIONS = ("objective", "budget", "at_once")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ class Draft:
 
     def overridden(self, section: str, key: str, value: Any, place: str) -> "Draft":
         """With a value in a section, in place of whatever the job said about that key."""
-        value = _from_here(key, value)
+        value, section = _from_here(key, value), "search" if key in _SEARCH_OPTIONS else section
+        if isinstance(value, Mapping) and {"from", "to"} <= set(value):
+            section = "grid"
         replaced = {"seed", "seeds"} if key in ("seed", "seeds") else {key}
 
         def without(content: Any) -> Any:

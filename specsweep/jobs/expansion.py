@@ -31,8 +31,8 @@ class Choice(NamedTuple):
     addresses: dict[str, Address]
 
 
-class Expansion:
-    """`axes` maps a name to its choices; the runs are their product."""
+class Sections:
+    """A job's sections once read. `axes` maps a name to its choices."""
 
     def __init__(self, draft: Draft) -> None:
         sections, self._places, self._problems = draft.sections, draft.places, list(draft.problems)
@@ -46,14 +46,6 @@ class Expansion:
         self.fixed = self._choice(("fixed",), sections.get("fixed"))
         self.axes = dict(self._axes(sections))
         self.measurements = tuple(self._measurements(sections.get("measure")))
-        self._check_count()
-        self._raise_problems()
-        self.runs = self._runs()
-        self._raise_problems()
-        self.designs = tuple({run.design_id: run for run in self.runs}.values())
-        self._check_effects()
-        self._check_measurements()
-        self._raise_problems()
 
     def _place(self, address: Address) -> str | None:
         prefixes = (address[:length] for length in range(len(address), -1, -1))
@@ -103,7 +95,15 @@ class Expansion:
                 settings |= self._read((*address, key), key, value)
         return Choice(settings, {key: (*address, key) for key in settings})
 
+    def _range(self, address: Address, key: str, given: Mapping[str, Any]) -> None:
+        self._complain(
+            address, "a range is for `specsweep search`; to run them all, list the values"
+        )
+
     def _axis(self, address: Address, key: str, items: Any) -> list[Choice]:
+        if isinstance(items, Mapping) and not {"from", "to"}.isdisjoint(items):
+            self._range(address, key, items)
+            return []
         if not values.is_list(items):
             self._complain(address, f"{values.needs('a list', items)}; or move it to fixed")
             return []
@@ -151,6 +151,21 @@ class Expansion:
                 self._complain(address, f"{measurement.table} is given twice; keep one")
             tables.add(measurement.table)
             yield measurement
+
+
+class Expansion(Sections):
+    """The runs are the product of the axes."""
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self._check_count()
+        self._raise_problems()
+        self.runs = self._runs()
+        self._raise_problems()
+        self.designs = tuple({run.design_id: run for run in self.runs}.values())
+        self._check_effects()
+        self._check_measurements()
+        self._raise_problems()
 
     def _check_count(self) -> None:
         if math.prod(map(len, self.axes.values())) > limits.RUNS_PER_JOB:

@@ -12,6 +12,15 @@ from specsweep.jobs.expansion import Expansion
 from specsweep.jobs.overrides import COMMAND_LINE, read_words
 
 
+def draft_of(path: str | os.PathLike[str], overrides: Iterable[str]) -> Draft:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"needs a Job or the path of a job file, got {type(path).__name__}")
+    draft = Draft.read(Path(path))
+    for key, value, several in read_words(overrides, draft.problems):
+        draft = draft.overridden("grid" if several else "fixed", key, value, COMMAND_LINE)
+    return draft
+
+
 class Job:
     """A validated set of runs: `Job(fixed={...}, grid={...}, cases=[...], seeds=10)`.
 
@@ -36,11 +45,7 @@ class Job:
     @classmethod
     def load(cls, path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> "Job":
         """Read a job file. `overrides` are written as on the command line, such as `epochs=100`."""
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(f"needs a Job or the path of a job file, got {type(path).__name__}")
-        draft = Draft.read(Path(path))
-        for key, value, several in read_words(overrides, draft.problems):
-            draft = draft.overridden("grid" if several else "fixed", key, value, COMMAND_LINE)
+        draft = draft_of(path, overrides)
         return cls(Path(path).stem, draft)
 
     def override(self, *, grid: Mapping[str, Any] | None = None, **fixed: Any) -> "Job":

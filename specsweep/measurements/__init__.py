@@ -23,8 +23,18 @@ MEASUREMENTS: dict[str, type[Measurement]] = kinds_in(
     "correlation",
 )
 
-FOLDERS = ("runs", "spectra", "losses", "fits", "jobs", "failures", "inputs", "checkpoints")
-_OTHER_TABLES = ("convergence", "bias", "comparison", "redundancy", "scores")
+FOLDERS = (
+    "runs",
+    "spectra",
+    "losses",
+    "fits",
+    "jobs",
+    "failures",
+    "inputs",
+    "checkpoints",
+    "searches",
+)
+_OTHER_TABLES = ("convergence", "bias", "comparison", "redundancy", "scores", "search")
 
 
 def read_measurement(name: Any, options: Any) -> Measurement:

@@ -14,6 +14,7 @@ from specsweep.plot.designs import (
     expressibility,
     trainability,
 )
+from specsweep.plot.fronts import search
 from specsweep.plot.heat_maps import dynamics, robustness
 from specsweep.plot.panels import Chart
 from specsweep.plot.scatters import entanglement, forecast
@@ -36,6 +37,7 @@ _CHARTS = (
     entangling_capability,
     entanglement,
     correlation,
+    search,
 )
 KINDS: dict[str, Callable[..., Chart]] = {draw.__name__: draw for draw in _CHARTS}
 
@@ -61,6 +63,7 @@ __all__ = [
     "power",
     "robustness",
     "save",
+    "search",
     "spectrum",
     "trainability",
 ]

@@ -43,6 +43,7 @@ class Keywords(TypedDict, total=False):
     phases: Any
     n_points: int | None
     noise_std: float | str | None
+    validating: bool | None
     dataset: Any
     x_columns: Any
     y_column: Any

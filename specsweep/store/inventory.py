@@ -41,6 +41,7 @@ class Inventory:
         self.folder = folder
         self._damaged: set[str] = set()
         self.jobs = self._records("jobs", records.JobRecord)
+        self.searches = self._records("searches", records.SearchRecord)
         self._others = dict(other_tables(folder, [*FOLDERS, *MEASUREMENTS]))
         own = {each.table for each in self._ever_asked if isinstance(each, OwnMeasurement)}
         own |= {name for name, is_own in self._others.items() if is_own}
@@ -198,6 +199,12 @@ class Inventory:
             for stem, seal in seals.items()
             if seal.about and stem not in self.outdated
         }
+
+    def note_finished(self, run: Settings) -> None:
+        """For a run that has been written since the folder was read."""
+        self.finished[run.run_id] = run.subject_id
+        self.outdated.pop(run.run_id, None)
+        self._lineages[run.lineage_id][run.epochs] = run.run_id
 
     def longest_shorter(self, lineage_id: str, epochs: int) -> str | None:
         """The finished run that one of `epochs` can continue."""

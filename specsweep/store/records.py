@@ -6,7 +6,7 @@ import json
 import zipfile
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -25,9 +25,30 @@ from specsweep.version import FORMAT_VERSION
 _STATE = "optimiser."
 
 
+class _NamedByHash:
+    directory: ClassVar[str]
+
+    @property
+    def path(self) -> str:
+        return f"{self.directory}/{values.digest(vars(self))}.json"
+
+    def encode(self) -> bytes:
+        return json.dumps(vars(self)).encode()
+
+    @classmethod
+    def decode(cls, path: str, content: bytes) -> Self:
+        """It needs no seal, since its name is its hash."""
+        record = cls(**json.loads(content))
+        if (record.path, record.encode()) != (path, content):
+            raise ValueError(path)
+        return record
+
+
 @dataclass(frozen=True)
-class JobRecord:
+class JobRecord(_NamedByHash):
     """A job as resolved. Its run ids tell `status` what is missing."""
+
+    directory = "jobs"
 
     name: str
     description: str
@@ -42,20 +63,21 @@ class JobRecord:
         recorded = (recorded_measurement(key, options) for key, options in self.measure.items())
         return [measurement for measurement in recorded if measurement]
 
-    @property
-    def path(self) -> str:
-        return f"jobs/{values.digest(vars(self))}.json"
 
-    def encode(self) -> bytes:
-        return json.dumps(vars(self)).encode()
+@dataclass(frozen=True)
+class SearchRecord(_NamedByHash):
+    """How a search ended. `tried` starts with the finalists, best first."""
 
-    @classmethod
-    def decode(cls, path: str, content: bytes) -> "JobRecord":
-        """It needs no seal, since its name is its hash."""
-        record = cls(**json.loads(content))
-        if (record.path, record.encode()) != (path, content):
-            raise ValueError(path)
-        return record
+    directory = "searches"
+
+    name: str
+    objective: str
+    budget: int
+    spent: float
+    invalid: dict[str, int]
+    failed: int
+    tried: list[dict[str, Any]]
+    finalists: list[list[str]]  # run ids, on the job's seeds
 
 
 @dataclass(frozen=True)
@@ -95,7 +117,7 @@ class Failure:
         return cls(**fields)
 
 
-Record = TypeVar("Record", JobRecord, Failure)
+Record = TypeVar("Record", JobRecord, SearchRecord, Failure)
 
 
 def failure_path(stem: str) -> str:

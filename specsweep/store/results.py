@@ -15,7 +15,7 @@ from specsweep.settings import SEEDS, Settings
 from specsweep.store import layout
 from specsweep.store.folder import Folder
 from specsweep.store.inventory import Inventory, Tally, existing_inventory
-from specsweep.store.records import damaged_checkpoints, stored_settings
+from specsweep.store.records import SearchRecord, damaged_checkpoints, stored_settings
 from specsweep.store.run import Run
 from specsweep.store.scanning import RUN_SCHEMA, Query, damage_error, read_sound, scan
 from specsweep.store.survey import has_current_layout
@@ -207,6 +207,23 @@ class Results:
         """The finished run whose id starts like this."""
         run_id = matching_id(prefix, self.inventory.finished)
         return Run.read(self._folder, run_id)
+
+    @property
+    def search_record(self) -> SearchRecord:
+        found = list(self.inventory.searches.values())
+        if not found:
+            raise InputError(
+                f"{self.location} has no finished search; `specsweep search` makes one"
+            )
+        if len(found) > 1:
+            names = " and ".join(sorted(record.name for record in found))
+            raise InputError(f"{self.location} has the searches {names}; give each its own folder")
+        return found[0]
+
+    @property
+    def winner(self) -> Run:
+        """The design that a search chose, on the job's first seed."""
+        return self.run(self.search_record.finalists[0][0])
 
     def __repr__(self) -> str:
         return f"<Results {self.location!r}: {self.tally}>"

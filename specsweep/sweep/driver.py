@@ -10,6 +10,7 @@ from typing import Any
 from specsweep.errors import InputError
 from specsweep.jobs.job import Job
 from specsweep.store import records
+from specsweep.store.folder import Folder
 from specsweep.store.inventory import Inventory
 from specsweep.store.results import Results, load
 from specsweep.store.upgrading import upgrade_files
@@ -60,6 +61,38 @@ def stored_job(results: Results, measurements: Mapping[str, Any]) -> Job:
     return Job("measure", cases=cases, measure=measurements)
 
 
+def check_workers(workers: int | None, address: str | None, *, serial: bool) -> None:
+    if workers is not None and workers < 1:
+        raise InputError(f"workers: needs 1 or more, got {workers}")
+    if serial and (address or workers):
+        raise InputError("serial runs in this process, so it takes neither workers nor an address")
+
+
+def work_through(
+    ledger_of: Callable[[Writer], Ledger],
+    folder: Folder,
+    progress: Progress,
+    workers: int | None,
+    address: str | None,
+    *,
+    serial: bool,
+    may_exit: bool,
+) -> Writer:
+    with (
+        StopRequest(may_exit=may_exit) as stop,
+        closing(Writer(folder, progress.say, lambda: bool(stop.received))) as writer,
+    ):
+        ledger = ledger_of(writer)
+        ledger.more()
+        if ledger.open and serial:
+            _run_serially(ledger, stop)
+        elif ledger.open:
+            from specsweep.sweep.ray.tuning import tune_runs  # Ray takes seconds to import
+
+            tune_runs(ledger, stop, workers, address or os.getenv("RAY_ADDRESS"))
+    return writer
+
+
 def carry_out(
     planned: Plan,
     *,
@@ -70,10 +103,7 @@ def carry_out(
     may_exit: bool = False,
 ) -> Results:
     """`may_exit` lets a stop that drags on end the whole process."""
-    if workers is not None and workers < 1:
-        raise InputError(f"workers: needs 1 or more, got {workers}")
-    if serial and (address or workers):
-        raise InputError("serial runs in this process, so it takes neither workers nor an address")
+    check_workers(workers, address, serial=serial)
     folder, tally = planned.inventory.folder, planned.tally
     with closing(Progress(len(planned.work), quiet=quiet)) as progress:
         for line in planned.data:
@@ -85,18 +115,10 @@ def carry_out(
             f"{len(planned.job):,} runs in {folder.name}: {len(planned.work):,} to "
             + (f"do now, {tally.done:,} done before" if planned.trains else "forecast")
         )
-        with (
-            StopRequest(may_exit=may_exit) as stop,
-            closing(Writer(folder, progress.say, lambda: bool(stop.received))) as writer,
-        ):
-            if planned.work:
-                ledger = Ledger(planned, progress, writer)
-                if serial:
-                    _run_serially(ledger, stop)
-                else:
-                    from specsweep.sweep.ray.tuning import tune_runs  # Ray takes seconds to import
-
-                    tune_runs(ledger, stop, workers, address or os.getenv("RAY_ADDRESS"))
+        ledger_of = partial(Ledger, planned, progress)
+        writer = work_through(
+            ledger_of, folder, progress, workers, address, serial=serial, may_exit=may_exit
+        )
     if planned.work:
         inventory = Inventory(folder, inventory)
     after = replace(planned, inventory=inventory)
@@ -115,7 +137,7 @@ def _open_for_writing(planned: Plan, say: Callable[[str], None]) -> Inventory:
         for attachment in {each for run in planned.job.designs for each in run.attachments}:
             records.write_attachment(folder, attachment)
         for path in inventory.damaged:
-            if path.startswith(("jobs/", "failures/")):
+            if path.startswith(("jobs/", "searches/", "failures/")):
                 say(f"warning: removing {path}, which is damaged and holds no results")
                 folder.remove(path)
         if planned.work:
@@ -139,8 +161,9 @@ def _open_for_writing(planned: Plan, say: Callable[[str], None]) -> Inventory:
 
 def _run_serially(ledger: Ledger, stop: StopRequest) -> None:
     ledger.progress.start()
-    for batch in batches(ledger.open.values(), workers=1):
-        for event in perform(map(ledger.task, batch.run_ids)):
-            ledger.enter(event)
-            if stop.received:
-                return
+    while ledger.open or ledger.more():
+        for batch in batches(list(ledger.open.values()), workers=1):
+            for event in perform(map(ledger.task, batch.run_ids)):
+                ledger.enter(event)
+                if stop.received:
+                    return

@@ -20,6 +20,7 @@ class Ledger:
 
     def __init__(self, plan: Plan, progress: Progress, writer: Writer) -> None:
         self.open = {work.settings.run_id: work for work in plan.work}
+        self.most_at_once = len(self.open)
         self.plan, self.progress, self.writer = plan, progress, writer
         self._inventory, self._folder = plan.inventory, plan.inventory.folder
         self._checkpointed = set(plan.inventory.checkpointed)
@@ -28,6 +29,10 @@ class Ledger:
         self._handed_out: set[str] = set()
         self._failed: set[str] = set()
         self._blame: defaultdict[str, float] = defaultdict(float)
+
+    def more(self) -> list[Work]:
+        """Open any work that the results so far call for, and return it."""
+        return []
 
     def task(self, run_id: str) -> Task:
         if run_id in self._handed_out:  # its last worker's files may still be unwritten

@@ -13,14 +13,14 @@ _LINE_SECONDS = 10
 class Progress:
     def __init__(self, total: int, *, quiet: bool = False) -> None:
         self.total, self.done, self.failed = total, 0, 0
-        self._quiet = quiet
+        self._quiet, self._remark = quiet, ""
         self._running: dict[str, float] = {}
         self._started = self._printed = time.monotonic()
         console = Console(stderr=True)
         self._plain = not (console.is_terminal or console.is_jupyter)
         self._bar = bars.Progress(
             bars.BarColumn(),
-            bars.TextColumn("{task.description}"),
+            bars.TextColumn("{task.description}", markup=False),
             console=console,
             disable=quiet or self._plain,
             refresh_per_second=2,
@@ -39,6 +39,11 @@ class Progress:
     def say(self, message: str) -> None:
         if not self._quiet:
             print(message, file=sys.stderr, flush=True)
+
+    def expect(self, total: int, remark: str) -> None:
+        """For work whose size is only estimated until it ends."""
+        self.total, self._remark = total, remark
+        self._bar.update(self._task, total=total)
 
     def running(self, run_id: str, fraction: float) -> None:
         self._running[run_id] = fraction
@@ -64,7 +69,7 @@ class Progress:
         if completed and settled and self.remaining:
             left = elapsed * (self.total - completed) / completed
             text += f", about {timedelta(seconds=round(min(left, 1e9)))} left"
-        return text
+        return f"{text}; {self._remark}" if self._remark else text
 
     def _show(self) -> None:
         completed = self.done + self.failed + sum(self._running.values())

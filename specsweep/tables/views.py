@@ -13,7 +13,7 @@ from specsweep.analysis.study import Study
 from specsweep.errors import chosen_from
 from specsweep.own_code.loading import label_of
 from specsweep.store.results import Results
-from specsweep.tables import of_measurements, of_training
+from specsweep.tables import of_measurements, of_searches, of_training
 from specsweep.tables.rows import Options, View, completeness
 
 VIEWS: dict[str, Callable[[Study, Options], View]] = {
@@ -22,6 +22,7 @@ VIEWS: dict[str, Callable[[Study, Options], View]] = {
     "comparison": of_training.comparison_view,
     "redundancy": of_training.redundancy_view,
     "scores": of_training.scores_view,
+    "search": of_searches.search_view,
     "robustness": of_measurements.robustness_view,
     "noise_response": of_measurements.noise_response_view,
     "coefficients": of_measurements.coefficients_view,
@@ -33,11 +34,13 @@ VIEWS: dict[str, Callable[[Study, Options], View]] = {
 
 def table_names(results: Results) -> list[str]:
     names = dict.fromkeys([*VIEWS, *results.inventory.measured])
+    if not results.inventory.searches:
+        del names["search"]
     return sorted(names, key=lambda name: name == "runs")
 
 
 def view(name: str, selection: Selection, options: Options) -> View:
-    name = chosen_from(table_names(selection.results), name, "table")
+    name = chosen_from(dict.fromkeys([*table_names(selection.results), "search"]), name, "table")
     study = Study(selection, options.rule, options.best)
     made = VIEWS.get(name, partial(of_measurements.measurement_view, name))(study, options)
     chosen = [str(study.best)] if study.best else []

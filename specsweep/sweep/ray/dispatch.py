@@ -3,7 +3,7 @@
 import pickle
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,7 @@ from specsweep.settings import Settings
 from specsweep.store.records import Failure
 from specsweep.sweep.batching import Bundle
 from specsweep.sweep.ledger import Ledger
+from specsweep.sweep.planning import Work
 from specsweep.sweep.ray.dashboard import SweepGauges
 from specsweep.sweep.ray.deaths import Death, Inquest, unfit
 from specsweep.sweep.ray.gpus import Gpus
@@ -32,10 +33,17 @@ _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 
 class Dispatcher:
     def __init__(
-        self, ledger: Ledger, queue: list[Bundle], stop: StopRequest, gpus: Gpus, stalls: Stalls
+        self,
+        ledger: Ledger,
+        queue: list[Bundle],
+        bundled: Callable[[list[Work]], list[Bundle]],
+        stop: StopRequest,
+        gpus: Gpus,
+        stalls: Stalls,
     ) -> None:
         self._ledger, self._queue, self._stop, self._stalls = ledger, deque(queue), stop, stalls
         self._gpus, self._planned_gpus, self._counted_gpus = gpus, gpus.count, time.monotonic()
+        self._bundled = bundled
         self.error: Exception | None = None
         self._live: dict[str, Bundle] = {}  # by trial id, until its runs are done or queued again
         self._started: set[str] = set()
@@ -91,6 +99,9 @@ class Dispatcher:
     def next_config(self, trial_id: str) -> Any:
         if not self._queue and self._inquests:
             self.tick()  # with no trial left, Tune calls nothing but this
+        if not (self._queue or self.halted):
+            with self._guarded():
+                self._queue.extend(self._bundled(self._ledger.more()))
         if self.halted:
             return Searcher.FINISHED
         if not self._queue:

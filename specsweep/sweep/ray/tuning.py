@@ -1,7 +1,7 @@
 """A fresh Ray Tune `Tuner` over the missing runs. Only the result folder says what is done."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -10,9 +10,10 @@ from ray import tune
 from ray.air.execution._internal import actor_manager
 from ray.tune.search import Searcher
 
-from specsweep.sweep.batching import batches
+from specsweep.sweep.batching import Bundle, batches
 from specsweep.sweep.ledger import Ledger
 from specsweep.sweep.machine import usable_cores
+from specsweep.sweep.planning import Work
 from specsweep.sweep.ray.deaths import DeathAwareEvents
 from specsweep.sweep.ray.dispatch import Dispatcher
 from specsweep.sweep.ray.gpus import Gpus
@@ -91,7 +92,7 @@ def _silenced(name: str) -> Iterator[None]:
 
 
 def tune_runs(ledger: Ledger, stop: StopRequest, workers: int | None, address: str | None) -> None:
-    local_workers = min(workers or usable_cores(), len(ledger.open))
+    local_workers = min(workers or usable_cores(), max(ledger.most_at_once, len(ledger.open)))
     with (
         connected(address, local_workers, ledger.progress.say, stop) as session,
         watching_ray(stop),
@@ -100,7 +101,7 @@ def tune_runs(ledger: Ledger, stop: StopRequest, workers: int | None, address: s
         gpus.try_out(stop)
         ledger.progress.start()
         stalls = Stalls(ledger.progress.say)
-        while ledger.open and not stop.requested:
+        while (ledger.open or ledger.more()) and not stop.requested:
             if not _fit(ledger, stop, workers, session, gpus, stalls).needs_new_batches:
                 break
 
@@ -115,14 +116,19 @@ def _fit(
 ) -> Dispatcher:
     resources = ray.cluster_resources()
     cores = int(resources.get("CPU", 0))
-    queue = batches(ledger.open.values(), workers or max(cores, 1), gpus.count)
-    if session.private:  # a request past the machine's memory would wait for ever
-        most = int(resources["memory"])
-        queue = [batch._replace(memory=min(batch.memory, most)) for batch in queue]
+
+    def bundled(work: Collection[Work]) -> list[Bundle]:
+        made = batches(work, workers or max(cores, 1), gpus.count)
+        if not session.private:
+            return made
+        most = int(resources["memory"])  # a request past the machine's would wait for ever
+        return [batch._replace(memory=min(batch.memory, most)) for batch in made]
+
+    queue = bundled(ledger.open.values())
     # Waiting trials are what makes a cluster grow.
     waiting = cores if session.private else max(200, cores)
     waiting += sum(batch.gpu for batch in queue)  # those must not keep the others from the cores
-    dispatcher = Dispatcher(ledger, queue, stop, gpus, stalls)
+    dispatcher = Dispatcher(ledger, queue, bundled, stop, gpus, stalls)
     tuner = tune.Tuner(
         SpecsweepWorker,
         tune_config=tune.TuneConfig(

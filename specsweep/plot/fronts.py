@@ -1,0 +1,52 @@
+"""What a search found, against what each design costs."""
+
+import altair as alt
+import polars as pl
+
+from specsweep.analysis.selection import By, Source, Where, select
+from specsweep.plot.panels import BLUE, GREY, ORANGE, Chart
+
+_LABELS = {
+    "loss": "validation RMSE",
+    "accuracy": "validation error rate",
+    "convergence": "epochs to learn every target",
+}
+_KINDS = {"finalist": ORANGE, "trained in full": BLUE, "stopped early": GREY}
+
+
+def search(results: Source, by: By = None, where: Where = None) -> Chart:
+    """Each design's score in the search against its two-qubit gates, with the Pareto front."""
+    record = select(results).results.search_record
+    finalist, in_full, stopped = map(pl.lit, _KINDS)
+    is_full, score = pl.col("trained") == 1, pl.col("score")
+    kind = pl.when(pl.int_range(pl.len()) < len(record.finalists)).then(finalist)
+    best_so_far = pl.when(is_full).then(score).otherwise(float("inf")).cum_min()
+    rows = (
+        pl.DataFrame(record.tried)
+        .with_columns(kind=kind.when(is_full).then(in_full).otherwise(stopped))
+        .sort("two_qubit_gates", "score")
+        .with_columns(is_on_front=is_full & (score <= best_so_far))
+    )
+    scale = alt.Scale(type="linear" if record.objective == "accuracy" else "log", zero=False)
+    base = alt.Chart().encode(
+        alt.X("two_qubit_gates:Q", title="two-qubit gates").scale(padding=10),
+        alt.Y("score:Q", title=_LABELS[record.objective], scale=scale),
+    )
+    colour = alt.Color("kind:N", title=None).scale(domain=list(_KINDS), range=list(_KINDS.values()))
+    dots = base.mark_circle(size=45, opacity=0.8).encode(
+        colour, tooltip=["design:N", "score:Q", "trained:Q", "n_parameters:Q"]
+    )
+    front = base.transform_filter("datum.is_on_front").mark_line(
+        color=BLUE, interpolate="step-after"
+    )
+    subtitle = [
+        "Lower is better. The line is the Pareto front of the designs that were trained in full.",
+        "These scores chose the winner, and so flatter it; the search table has honest ones.",
+    ]
+    heading = alt.Title(
+        "What the search tried", subtitle=subtitle, anchor="start", subtitleColor="#555"
+    )
+    chart: Chart = alt.layer(front, dots, data={"values": rows.to_dicts()}).properties(
+        width=480, height=300, title=heading
+    )
+    return chart
