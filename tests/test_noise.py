@@ -327,6 +327,12 @@ def test_measurements_use_the_noisy_circuit_or_refuse(tmp_path):
             job.override(measure={name: {}})
 
 
+def test_the_redundancy_table_keeps_noise_rates_apart(tmp_path):
+    job = Job(fixed=SMALL, grid={"depolarizing": [0, 0.01], "n_layers": [3, 4]})
+    table = specsweep.redundancy_correlation(specsweep.run(job, tmp_path, serial=True, quiet=True))
+    assert set(table.select("depolarizing", "designs").rows()) == {(0, 2), (0.01, 2)}
+
+
 def test_noise_response_never_moves_a_runs_own_noise(tmp_path):
     fixed = SMALL | {"noise_on": "encoding", "epochs": 0}
     sections = {"fixed": fixed, "grid": {"depolarizing": [0, 1e-9]}}

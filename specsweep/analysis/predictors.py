@@ -19,6 +19,7 @@ from specsweep.analysis.selection import Source, Where
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import seed_matrix
 from specsweep.arrays import Floats
+from specsweep.circuits.noise import WithNoise
 from specsweep.errors import InputError
 from specsweep.settings import SEEDS, keys_of
 
@@ -26,7 +27,11 @@ COUNTS = ("designs", "designs_left_out", "points", "censored", "out_of_reach", "
 _FEWEST_POINTS = 3  # for an interval, since two always correlate perfectly
 _WIDEST = 0.2  # if the records leave ρ more open than this, there is only its interval
 _PREDICTORS = {"redundancy": "redundancy", "frequency": "length"}
-_POOLED = {*keys_of("model"), "frequencies", "track_frequencies"}
+_POOLED = {
+    *(key for key in keys_of("model") if key not in WithNoise.settings),
+    "frequencies",
+    "track_frequencies",
+}
 
 
 def with_redundancy(study: Study) -> pl.DataFrame:
