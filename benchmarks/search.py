@@ -3,7 +3,7 @@
 python benchmarks/search.py QML_BENCHMARKS_FOLDER STATSMODELS_DATASETS_FOLDER
 
 The truth is each design's median test RMSE over three seeds. The search gets 5% of the training of
-one seed of the grid. Random search spends as much on whole runs, and chooses by the same validation.
+one seed of the grid. Random search spends as much on whole runs, and validates alike.
 """
 
 import itertools

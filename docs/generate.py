@@ -41,7 +41,7 @@ def keywords() -> str:
 
 
 def generated() -> dict[Path, str]:
-    pages = ROOT / "docs/jobs.md", ROOT / "docs/noise.md"
+    pages = (ROOT / f"docs/{name}.md" for name in ("jobs", "noise", "classical"))
     manual = {page: TABLE.sub(table, page.read_text("utf-8")) for page in pages}
     return manual | {ROOT / "specsweep/settings/keywords.py": keywords()}
 

@@ -53,6 +53,7 @@ def random_body(seed, maths, maps):
     return body
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(len(SIGNATURES)))
 def test_random_functions_match_default_qubit_on_every_engine(seed):
     maths = [np, qml.math, jnp][seed % 3]

@@ -10,7 +10,7 @@ import pytest
 
 import specsweep
 
-pytestmark = pytest.mark.ci
+pytestmark = pytest.mark.thorough
 
 COSINE = """
 import numpy as np

@@ -91,7 +91,7 @@ def follow_recipes(copy):
         (copy / name).write_text(text, "utf-8")
 
 
-@pytest.mark.ci
+@pytest.mark.thorough
 def test_the_recipes_work_as_written_on_an_older_folder(tmp_path, small_results):
     shutil.copytree(PACKAGE, tmp_path / "specsweep")
     follow_recipes(tmp_path)

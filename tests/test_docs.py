@@ -46,4 +46,7 @@ def test_python_examples(page, clone, monkeypatch):
 def test_job_examples(page, clone):
     for text in blocks(page, "yaml"):
         (clone / "jobs/example.yaml").write_text(text, "utf-8")
-        assert len(specsweep.Job.load(clone / "jobs/example.yaml")) > 0
+        if "search:" in text:
+            assert specsweep.Space.load(clone / "jobs/example.yaml").dimensions
+        else:
+            assert len(specsweep.Job.load(clone / "jobs/example.yaml")) > 0

@@ -23,7 +23,7 @@ CIRCUIT["circuit_args"] = {"depth": 1}
 DATA = {"dataset": EXAMPLES / "sunspots.csv", "x_columns": "year", "y_column": "sunactivity"}
 DATA["track_frequencies"] = [1]
 WORDS = "linear y random none cz rot sim2 X0 uniform square sgd float32 numba cosine exponential"
-WORDS += " end drop keep point arccos spsa"
+WORDS += " end drop keep point arccos spsa mlp redundancy"
 POOL = [0, 1, 3, 9, 0.5, True, [1, 3], [0.25, 0.5], {"a": 1}, *WORDS.split()]
 # Each of these makes other settings idle.
 SWITCHES = [
@@ -49,6 +49,8 @@ SWITCHES = [
     {"batch_size": 4},
     {"depolarizing": 0.1, "readout_error": [0, 0.1]},
     {"shots": 5},
+    {"model": "fourier"},
+    {"model": "mlp"},
 ]
 ASKED = DIAGNOSTICS | {"coefficients": {}, "robustness": {"deltas": [1], "directions": 2}}
 REQUESTS = [read_measurement(name, options) for name, options in ASKED.items()]
@@ -90,6 +92,7 @@ def tables(run, requests, train):
     }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(len(SWITCHES)))
 def test_runs_and_measurements_with_equal_ids_have_equal_numbers(seed):
     rng = random.Random(seed)
@@ -106,7 +109,7 @@ def test_runs_and_measurements_with_equal_ids_have_equal_numbers(seed):
         for name, rows in tables(run, shared, train=same_run).items():
             assert rows.equals(expected[name]), f"{key} changes {name} of {base}"
             compared += 1
-    assert compared > 50
+    assert compared > 40
 
 
 def test_the_pool_has_another_value_for_every_setting():

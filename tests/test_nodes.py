@@ -88,7 +88,7 @@ def test_a_kill_for_lack_of_memory_is_named(cluster, run, tmp_path, when):
     assert_nothing_failed(tmp_path)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_three_nodes_lost_under_one_run_cost_nothing(cluster, run, undisturbed, tmp_path):
     words = "epochs=150000", *ONE_RUN
     with run(*words) as command:

@@ -218,6 +218,7 @@ def test_states_that_are_worked_out_again_give_the_same_gradient(monkeypatch):
     )
 
 
+@pytest.mark.thorough
 def test_nine_qubits_fit_in_bounded_memory_and_thirteen_are_refused():
     stated = {"n_qubits": 9, "entanglement": "ring", "depolarizing": 0.01}
     assert cost.memory_bytes(Settings(**stated, n_layers=200).parts) < 2 * 2**30

@@ -65,7 +65,7 @@ def test_the_sunspots_have_their_cycle_and_nothing_else():
     ]
 
 
-@pytest.mark.ci
+@pytest.mark.thorough
 def test_on_seeded_series_few_targets_are_false_and_clear_peaks_are_found():
     counted, total = runpy.run_path(ROOT / "benchmarks/peaks.py")["counted"], Counter()
     for seed in range(20_000, 20_100):

@@ -172,7 +172,7 @@ def test_robustness_is_the_median_and_marks_frequencies_never_learnt(results, me
 
 def untrained_charts(*without):
     """An untrained run has no times to set against a forecast or entanglement."""
-    without = ("forecast", "entanglement", *without)
+    without = ("forecast", "entanglement", "search", *without)
     return {kind: draw for kind, draw in plot.KINDS.items() if kind not in without}
 
 

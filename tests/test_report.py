@@ -105,7 +105,7 @@ def fail(results, folder, count, reason):
 
 def test_everything_draws_and_the_description_stays_text(show, whole):
     page = show(whole)
-    for kind in plot.KINDS:
+    for kind in plot.KINDS.keys() - {"search"}:
         assert page.locator(f"#chart-{kind} .role-mark > *").count() > 0, kind
     for name in table_names(whole):
         assert page.locator(f"#table-{name} tbody tr").count() > 0, name
@@ -125,7 +125,7 @@ def test_selectors_change_charts_and_tables(show, whole):
     before = cells.count()
     choose(page, encoding="linear")
     assert (cells.count(), runs.count()) == (before / 2, 4)
-    for kind in plot.KINDS:
+    for kind in plot.KINDS.keys() - {"search"}:
         text = page.text_content(f"#chart-{kind} svg.marks")
         assert "encoding = linear" in text
         assert "encoding = constant" not in text

@@ -40,6 +40,7 @@ def shared(weights, x):
     return qml.expval(qml.Z(1) + 0.5 * qml.Z(0))
 
 
+@pytest.mark.thorough
 def test_parameter_shift_has_the_mean_variance_and_price_of_pennylanes():
     settings = Settings(circuit=shared, weights_shape=2, shots=5)
     at, x, y = np.array([0.4, 1.1]), 0.7, 0.3
@@ -119,6 +120,7 @@ def test_all_shifted_circuits_from_one_pass_are_those_simulated_one_by_one(seed)
     np.testing.assert_allclose(at_once, simulator(circuit).shifted_outputs(*at), atol=1e-12)
 
 
+@pytest.mark.thorough
 def test_spsa_has_the_law_of_pennylanes_optimiser():
     settings = Settings(circuit=shared, weights_shape=2, gradient="spsa", shots=5)
     at, sample = np.array([0.4, 1.1]), Sample(np.array([[0.7]]), np.array([0.3]))

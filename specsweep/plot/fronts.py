@@ -29,7 +29,7 @@ def search(results: Source, by: By = None, where: Where = None) -> Chart:
     )
     scale = alt.Scale(type="linear" if record.objective == "accuracy" else "log", zero=False)
     base = alt.Chart().encode(
-        alt.X("two_qubit_gates:Q", title="two-qubit gates").scale(padding=10),
+        alt.X("two_qubit_gates:Q", title="two-qubit gates").axis(tickMinStep=1),
         alt.Y("score:Q", title=_LABELS[record.objective], scale=scale),
     )
     colour = alt.Color("kind:N", title=None).scale(domain=list(_KINDS), range=list(_KINDS.values()))

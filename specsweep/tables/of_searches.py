@@ -19,7 +19,7 @@ def search_view(study: Study, options: Options) -> View:
     resampled = " and test rows" if selection.runs["dataset"].count() and figure != "epochs" else ""
     notes = [
         f"The search tried {len(record.tried) + record.failed:,} designs, with the training of "
-        f"{record.spent:g} full runs. Ranks follow validation, on seeds and rows of its own, "
+        f"{record.spent:.4g} full runs. Ranks follow validation, on seeds and rows of its own, "
         "which flatters the best.",
         f"{figure}: the median on the job's seeds and the test, which the search never saw "
         f"[95% interval over seeds{resampled}, from six seeds]. against_winner: whether the "
