@@ -53,8 +53,8 @@ def problems(benchmarks: Path, statsmodels: Path) -> dict[str, dict]:
     }
 
 
-def ranks(fixed: dict, scratch: str) -> tuple[int, float]:
-    """Among all designs, of the search's winner and, as a median, of random search's."""
+def ranks(fixed: dict, scratch: str) -> tuple[int, float, float]:
+    """The winner's rank, its error over the best design's, and random search's median rank."""
     space = specsweep.Space(fixed=SHARED | fixed, grid=GRID, search={"budget": BUDGET}, seeds=1)
 
     def error(design: dict, **more) -> float:
@@ -70,15 +70,15 @@ def ranks(fixed: dict, scratch: str) -> tuple[int, float]:
     for _ in range(RANDOM_REPEATS):
         drawn = generator.choice(DESIGNS, BUDGET, replace=False)
         by_chance.append(rank(min(drawn, key=lambda d: error(d, seed=FIRST_SEED, validating=True))))
-    return rank({key: getattr(winner, key) for key in GRID}), statistics.median(by_chance)
+    found = rank({key: getattr(winner, key) for key in GRID})
+    return found, sorted(truth)[found - 1] / min(truth), statistics.median(by_chance)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print(
-        f"| problem | the search's rank of {len(DESIGNS)} | random search's |\n| --- | --- | --- |"
-    )
+    print(f"| problem | rank of {len(DESIGNS)} | RMSE over the best | random search's rank |")
+    print("| --- " * 4 + "|")
     for name, fixed in problems(*map(Path, sys.argv[1:])).items():
         with tempfile.TemporaryDirectory() as scratch:
-            found, by_chance = ranks(fixed, scratch)
-        print(f"| {name} | {found} | {by_chance:g} |", flush=True)
+            found, excess, by_chance = ranks(fixed, scratch)
+        print(f"| {name} | {found} | {excess:.2f} | {by_chance:g} |", flush=True)

@@ -143,7 +143,8 @@ def test_the_ridge_fit_is_the_one_that_leaving_out_each_row_would_choose(rows, m
 
     best = min(((w, p) for w in ("flat", "redundancy") for p in penalties), key=left_out)
     expected = fit(*best, slice(None), X[100:])
-    np.testing.assert_allclose(ridge.ridge_fit(circuit, Sample(x, y), X[100:]), expected, atol=1e-8)
+    for train in (Sample(x, y), Sample(np.tile(x, (2, 1)), np.tile(y, 2))):
+        np.testing.assert_allclose(ridge.ridge_fit([circuit], train, X[100:]), expected, atol=1e-8)
 
 
 def test_scores_set_the_ridge_fit_beside_the_circuit(tmp_path):

@@ -64,7 +64,9 @@ def test_one_command_goes_from_a_file_to_a_ranking_a_job_a_chart_and_a_model(cli
     own = results.runs.filter(design_id=best.runs[0].design_id)
     assert table["test_rmse"][0] == pytest.approx(own["test_rmse"].median())
     assert results.winner.predict(X[:3], data_units=True).shape == (3,)
-    assert specsweep.scores(results)["runs"].to_list() == [6] * 4  # none that the search chose
+    assert (
+        specsweep.scores(results)["runs"].to_list() == [6] * table["rank"].max()
+    )  # none that the search chose
     assert "Pareto" in vl_convert.vegalite_to_svg(specsweep.plot.search(results).to_dict())
     assert cli("report", "results/find").returncode == 0
     assert "a range is for `specsweep search`" in cli("run", job).stderr
@@ -77,13 +79,13 @@ def test_one_command_goes_from_a_file_to_a_ranking_a_job_a_chart_and_a_model(cli
 @pytest.mark.thorough
 def test_it_keeps_to_its_budget_and_repeats_no_training(tmp_path, epochs_trained):
     record = searched(tmp_path).search_record
-    finalists_epochs = 4 * 2 * 18
+    finalists_epochs = len(record.finalists) * 2 * 18
     assert sum(epochs_trained) - finalists_epochs == pytest.approx(18 * record.spent, abs=0.01)
     assert 5 <= record.spent <= 6
     epochs_trained.clear()
     assert (searched(tmp_path).search_record, epochs_trained) == (record, [])
     longer = searched(tmp_path, budget=9).search_record
-    assert sum(epochs_trained) <= 18 * (longer.spent - record.spent + 1) + finalists_epochs
+    assert sum(epochs_trained) <= 18 * (longer.spent - record.spent + 1) + 4 * 2 * 18
     assert searched(tmp_path / "fresh", budget=9).search_record == longer
 
 
@@ -122,6 +124,26 @@ def test_the_plainly_best_design_wins(tmp_path, objective, fixed, column):
     assert table["design"][0] == "learning_rate=0.05"
     assert table["against_winner"][1:3].to_list() == ["worse", "worse"]
     assert table[column][0] < 100 if objective == "convergence" else table[column][0] > 0.9
+
+
+def test_verdicts_need_seeds_and_the_ridge_fit_outlives_a_networks_win(tmp_path):
+    fixed = {"dataset": (X, Y), "n_qubits": 2, "n_layers": 8, "epochs": 45, "shots": "exact"}
+    cases = [
+        {"model": "siren", "learning_rate": 0.003},
+        {"model": "fourier", "learning_rate": 1e-6},
+    ]
+    cases.append(
+        {"model": "fourier", "optimizer": "sgd", "learning_rate": 1e20}
+    )  # it diverges late
+    for seeds, verdict in ((2, "too few seeds"), (6, "worse")):
+        space = Space(fixed=fixed, cases=cases, search={"budget": 4}, seeds=seeds)
+        table = specsweep.table(
+            specsweep.search(space, tmp_path, serial=True, quiet=True), "search"
+        )
+        assert table["design"][0] == "model=siren, learning_rate=0.003, width=3"
+        assert (table["against_winner"][1], table["design"][-1]) == (verdict, "baseline: ridge")
+    with pytest.raises(InputError, match="holds the search search; choose another"):
+        specsweep.search(Space("other", fixed=fixed, cases=cases), tmp_path, serial=True)
 
 
 @pytest.mark.thorough

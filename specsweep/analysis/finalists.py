@@ -16,6 +16,12 @@ from specsweep.errors import InputError
 from specsweep.store.records import SearchRecord
 
 FIGURES = {"loss": "test_rmse", "accuracy": "test_accuracy", "convergence": "epochs"}
+SCORES = {
+    "loss": "validation RMSE",
+    "accuracy": "validation error rate",
+    "convergence": "epochs to learn every target",
+}
+TOO_FEW = "too few seeds"
 _RESAMPLES = 1000
 
 
@@ -33,9 +39,10 @@ def _errors(
     settings = selection.results.settings(run_id, row["settings"])
     train, test, own = stored_fit(selection, run_id)
     classes = settings.parts.data.classes if objective == "accuracy" else None
-    outputs = {"": own} | (
-        baseline_outputs(settings, train, test.x, classes) if with_baselines else {}
-    )
+    outputs = {"": own}
+    if with_baselines:
+        finalists = [selection.settings[each] for each in sorted(selection.settings)]
+        outputs |= baseline_outputs(finalists, train, test.x, classes)
     if classes:
         return {
             k: 1.0 * (classes.is_second(v) == classes.is_second(test.y)) for k, v in outputs.items()
@@ -49,7 +56,7 @@ def _by_seed_and_point(
     """For each finalist by its place, and each baseline by its name."""
     found: dict[int | str, list[Any]] = {}
     for place, run_ids in enumerate(record.finalists):
-        for run_id in run_ids:
+        for run_id in run_ids if set(run_ids) <= set(selection.run_ids) else ():
             if record.objective == "convergence":
                 own = run_times(selection, rule).filter(run_id=run_id)
                 learnt = own.select(pl.when(~pl.col("aliased").fill_null(False)).then("converged"))
@@ -74,7 +81,7 @@ def _estimates(own: Floats, winner: Floats, objective: str, *, over_rows: bool) 
 
     values = by_seed(slice(None))
     count, n_rows, generator = values.shape[1], own.shape[1], np.random.default_rng(0)
-    if not over_rows or 1 < count < FEWEST_SEEDS:
+    if not over_rows or count < FEWEST_SEEDS:
         return [median(each, np.tile(np.arange(count)[:, None], 2)) for each in values]
     again = [
         np.median(
@@ -91,6 +98,8 @@ def _estimates(own: Floats, winner: Floats, objective: str, *, over_rows: bool) 
 
 def _verdict(gap: Estimate, objective: str) -> str:
     _, low, high = gap
+    if math.isnan(low):
+        return TOO_FEW
     if not (low > 0 or high < 0):
         return "cannot be told apart"
     return "better" if (low > 0) == (objective == "accuracy") else "worse"
@@ -101,17 +110,16 @@ def standings(everything: Selection, rule: Rule) -> Standings:
     results = everything.results
     record = results.search_record
     run_ids = [run_id for runs in record.finalists for run_id in runs]
-    if lacking := sum(run_id not in results.inventory.finished for run_id in run_ids):
+    if lacking := sum(run_id not in results.inventory.finished for run_id in record.finalists[0]):
         raise InputError(
-            f"{lacking} runs of the search's finalists failed or are missing; `specsweep status` "
+            f"{lacking} runs of the search's winner failed or are missing; `specsweep status` "
             "says why, and the search with --retry-failed tries again"
         )
     selection = select(results, where={"run_id": run_ids})
     errors, name = _by_seed_and_point(selection, record, rule), FIGURES[record.objective]
     over_rows = bool(selection.runs["dataset"].count()) and record.objective != "convergence"
     rows = []
-    for key in sorted(errors, key=lambda key: isinstance(key, str)):
-        figure, gap = _estimates(errors[key], errors[0], record.objective, over_rows=over_rows)
+    for key in dict.fromkeys([*range(len(record.finalists)), *errors]):
         row: dict[str, Any] = {"rank": None, "design": f"baseline: {key}"}
         if isinstance(key, int):
             tried = record.tried[key]
@@ -120,9 +128,14 @@ def standings(everything: Selection, rule: Rule) -> Standings:
             row["run_id"] = record.finalists[key][0]
             if record.objective == "accuracy":
                 row["validation"] = 1 - tried["score"]
+            elif record.objective == "convergence" and tried["score"] > selection.runs["epochs"][0]:
+                row["validation"] = math.inf
+        if key not in errors:
+            rows.append(row | {"against_winner": "failed on some seed"})
+            continue
+        figure, gap = _estimates(errors[key], errors[0], record.objective, over_rows=over_rows)
         for column, estimate in ((name, figure), ("minus_winner", gap)):
-            row |= zip(
-                (column, f"{column}_low", f"{column}_high"), map(float, estimate), strict=True
-            )
+            ends = column, f"{column}_low", f"{column}_high"
+            row |= zip(ends, map(float, estimate), strict=True)
         rows.append(row | {"against_winner": _verdict(gap, record.objective) if key else None})
     return Standings(pl.DataFrame(rows).fill_nan(None), selection, record)

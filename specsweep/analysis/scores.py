@@ -1,5 +1,6 @@
 """How well each design predicts its test points, beside the simplest models on the same splits."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,12 +45,11 @@ def _surrogate_of(run: Settings) -> CircuitModel | None:
 
 
 def baseline_outputs(
-    run: Settings, train: Sample, x: Floats, classes: Classes | None
+    runs: Sequence[Settings], train: Sample, x: Floats, classes: Classes | None
 ) -> dict[str, Any]:
     """What each classical fit to the training points gives at x, as classes or as numbers."""
     found = scoring.class_baselines(train, x, classes) if classes else scoring.baselines(train, x)
-    circuit = _surrogate_of(run)
-    fit = ridge_fit(circuit, train, x) if circuit else None
+    fit = ridge_fit([each for each in map(_surrogate_of, runs) if each], train, x)
     return found if fit is None else found | {"ridge": fit}
 
 
@@ -57,7 +57,7 @@ def _baselines(
     run: Settings, train: Sample, test: Sample, y_scale: float, classes: Classes | None
 ) -> dict[str, Any]:
     found: dict[str, Any] = dict.fromkeys([*BASELINES, *CLASS_BASELINES])
-    numbers = baseline_outputs(run, train, test.x, None)
+    numbers = baseline_outputs([run], train, test.x, None)
     for name, predicted in numbers.items():
         found[f"{name}_rmse"] = scoring.rmse(predicted, test.y, y_scale)
     if classes:

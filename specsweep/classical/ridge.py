@@ -1,5 +1,7 @@
-"""The ridge fit of a circuit's Fourier surrogate, tuned by leaving out each training row."""
+"""The ridge fit of a circuit's Fourier surrogate, tuned by leaving out each training point."""
 
+import contextlib
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,20 +39,25 @@ def _modes(axes: Sequence[Axis], train: Floats, x: Floats) -> tuple[Floats, Floa
     return vectors, roots**2, terms_at(axes, x) @ directions.T * roots
 
 
-def ridge_fit(circuit: CircuitModel, train: Sample, x: Floats) -> Floats | None:
-    """Predictions at x, or None if the circuit has no spectrum or the fit would take too long."""
-    labels, fits = train.y - train.y.mean(), []
-    for weighting in WEIGHTINGS:
-        try:
-            modes = _modes(axes_of(circuit, weighting), train.x, x)
-        except InputError:
-            return None
-        if modes is None:
-            return None
-        vectors, sizes, at_x = modes
-        divisors, along = sizes[:, None] + len(labels) * _PENALTIES, (labels @ vectors)[:, None]
-        kept = sizes[:, None] / divisors
-        left_out = (labels[:, None] - vectors @ (kept * along)) / (1 - vectors**2 @ kept)
-        errors = np.mean(left_out**2, axis=0)
-        fits.append((errors.min(), at_x @ (along / divisors)[:, errors.argmin()]))
-    return np.asarray(train.y.mean() + min(fits, key=lambda fit: fit[0])[1])
+def _tuned(axes: Sequence[Axis], train: Sample, x: Floats) -> tuple[float, Floats] | None:
+    """The least error over the points left out, and that penalty's predictions at x."""
+    if (modes := _modes(axes, train.x, x)) is None:
+        return None
+    (vectors, sizes, at_x), labels = modes, train.y - train.y.mean()
+    divisors, along = sizes[:, None] + len(labels) * _PENALTIES, (labels @ vectors)[:, None]
+    kept = sizes[:, None] / divisors
+    left_out = (labels[:, None] - vectors @ (kept * along)) / (1 - vectors**2 @ kept)
+    errors = np.mean(left_out**2, axis=0)
+    return errors.min(), train.y.mean() + at_x @ (along / divisors)[:, errors.argmin()]
+
+
+def ridge_fit(circuits: Sequence[CircuitModel], train: Sample, x: Floats) -> Floats | None:
+    """Predictions at x, or None if no circuit has a spectrum that is quick enough to fit."""
+    # Rows with one x become their mean, or leaving one out would leave its twins in.
+    points, inverse, counts = np.unique(train.x, return_inverse=True, return_counts=True, axis=0)
+    distinct, fits = Sample(points, np.bincount(inverse.ravel(), train.y) / counts), []
+    for circuit, weighting in itertools.product(circuits, WEIGHTINGS):
+        with contextlib.suppress(InputError):
+            if fit := _tuned(axes_of(circuit, weighting), distinct, x):
+                fits.append(fit)
+    return min(fits, key=lambda fit: fit[0])[1] if fits else None

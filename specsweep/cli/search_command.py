@@ -41,4 +41,4 @@ def search(
         say("Stopped. Finished runs are safe; the same command goes on.", sys.stderr)
         raise
     say(plain_text(view("search", select(results), Options())))
-    say(f"The winner's job is {results.location}/best.yaml.")
+    say(f"The winner's job is {results.location}/best.yaml, and its runs are in that folder.")

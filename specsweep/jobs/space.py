@@ -147,7 +147,11 @@ class Space(Sections):
     def sections_of(self, cases: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """Of an ordinary job for some designs, on the job's own seeds."""
         kept = {k: v for k, v in self.draft.sections.items() if k in ("description", "measure")}
-        return kept | {"fixed": self.shared, "cases": list(cases), "seeds": self._seeds}
+        # A word such as `exact` has been read as None, which is the default.
+        fixed, *chosen = (
+            {k: v for k, v in s.items() if v is not None} for s in (self.shared, *cases)
+        )
+        return kept | {"fixed": fixed, "cases": chosen, "seeds": self._seeds}
 
     def job_of(self, cases: Sequence[Mapping[str, Any]]) -> Job:
         return Job(self.name, replace(self.draft, sections=self.sections_of(cases), places={}))

@@ -3,14 +3,10 @@
 import altair as alt
 import polars as pl
 
+from specsweep.analysis.finalists import SCORES
 from specsweep.analysis.selection import By, Source, Where, select
 from specsweep.plot.panels import BLUE, GREY, ORANGE, Chart
 
-_LABELS = {
-    "loss": "validation RMSE",
-    "accuracy": "validation error rate",
-    "convergence": "epochs to learn every target",
-}
 _KINDS = {"finalist": ORANGE, "trained in full": BLUE, "stopped early": GREY}
 
 
@@ -30,11 +26,11 @@ def search(results: Source, by: By = None, where: Where = None) -> Chart:
     scale = alt.Scale(type="linear" if record.objective == "accuracy" else "log", zero=False)
     base = alt.Chart().encode(
         alt.X("two_qubit_gates:Q", title="two-qubit gates").axis(tickMinStep=1),
-        alt.Y("score:Q", title=_LABELS[record.objective], scale=scale),
+        alt.Y("score:Q", title=SCORES[record.objective], scale=scale),
     )
     colour = alt.Color("kind:N", title=None).scale(domain=list(_KINDS), range=list(_KINDS.values()))
-    dots = base.mark_circle(size=45, opacity=0.8).encode(
-        colour, tooltip=["design:N", "score:Q", "trained:Q", "n_parameters:Q"]
+    dots = base.mark_point(size=45, opacity=0.8, filled=True).encode(
+        colour, alt.Shape("model:N"), tooltip=["design:N", "score:Q", "trained:Q", "n_parameters:Q"]
     )
     front = base.transform_filter("datum.is_on_front").mark_line(
         color=BLUE, interpolate="step-after"
@@ -43,6 +39,8 @@ def search(results: Source, by: By = None, where: Where = None) -> Chart:
         "Lower is better. The line is the Pareto front of the designs that were trained in full.",
         "These scores chose the winner, and so flatter it; the search table has honest ones.",
     ]
+    if record.objective == "convergence":
+        subtitle.append("A score past the job's epochs is no time: that design did not learn them.")
     heading = alt.Title(
         "What the search tried", subtitle=subtitle, anchor="start", subtitleColor="#555"
     )

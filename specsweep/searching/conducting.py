@@ -6,13 +6,14 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+from specsweep.analysis.finalists import SCORES
 from specsweep.errors import InputError, SweepError
 from specsweep.jobs.job import Job
 from specsweep.jobs.space import Space
 from specsweep.searching.best_job import best_yaml
 from specsweep.searching.objectives import score_of
 from specsweep.searching.tournament import FINALISTS, Candidate, Tournament
-from specsweep.settings import Settings
+from specsweep.settings import SETTINGS, Settings
 from specsweep.settings.catalogue import setting_text
 from specsweep.store import records
 from specsweep.store.contents import circuit_counts
@@ -28,7 +29,8 @@ from specsweep.sweep.writer import Writer
 
 def _label(candidate: Candidate) -> str:
     record = candidate.full.record
-    effective = (key for key in candidate.choices if record[key] is not None)
+    named = dict.fromkeys([*candidate.choices, "width"])  # which may follow from the others
+    effective = (k for k in named if record[k] is not None or SETTINGS[k].null_is_a_value)
     return ", ".join(f"{key}={setting_text(key, record[key])}" for key in effective)
 
 
@@ -106,14 +108,20 @@ class SearchLedger(Ledger):
             unspent = self._space.options.budget - tournament.spent
             to_come = round(3 * unspent) + FINALISTS * len(self.plan.job.runs)  # most are short
         best = tournament.finalists or tournament.ranked
-        remark = f"best so far {best[0].score:.3g}: {_label(best[0])}" if best else ""
+        score = SCORES[self._space.options.objective]
+        remark = f"least {score} so far {best[0].score:.3g}: {_label(best[0])}" if best else ""
         self.progress.expect(len(self._asked) + to_come, remark)
 
 
 def _record(space: Space, tournament: Tournament, job: Job) -> records.SearchRecord:
     def described(candidate: Candidate) -> dict[str, Any]:
         share = candidate.epochs / candidate.full.epochs
-        figures = {"design": _label(candidate), "trained": share, "score": candidate.score}
+        figures = {
+            "design": _label(candidate),
+            "model": candidate.full.model,
+            "trained": share,
+            "score": candidate.score,
+        }
         return figures | circuit_counts(candidate.full.parts)
 
     designs = [space.settings(each.choices).design_id for each in tournament.finalists]
@@ -132,6 +140,11 @@ def _record(space: Space, tournament: Tournament, job: Job) -> records.SearchRec
 
 def _open(opening: Plan) -> Plan:
     folder = opening.inventory.folder
+    for earlier in opening.inventory.searches.values():
+        if earlier.name != opening.job.name:
+            raise InputError(
+                f"{folder.name} holds the search {earlier.name}; choose another folder"
+            )
     try:
         folder.probe()
         folder.sweep_up()
@@ -182,9 +195,8 @@ def search(
     winner = tournament.finalists[0].choices
     try:
         driver.run(finalists, folder.name, serial=True, quiet=True)  # which only records the job
-        for path, earlier in opening.inventory.searches.items():
-            if earlier.name == space.name:
-                folder.remove(path)
+        for path in opening.inventory.searches:
+            folder.remove(path)
         records.write_record(folder, _record(space, tournament, finalists))
         folder.write("best.yaml", best_yaml(space, winner, space.settings(winner)))
     except OSError as error:

@@ -5,6 +5,7 @@ import polars as pl
 from specsweep.analysis.caveats import ALIASED
 from specsweep.analysis.frequency_column import Frequencies
 from specsweep.analysis.rule import Rule
+from specsweep.criteria import HOLD
 from specsweep.errors import InputError, Problem
 from specsweep.settings import Settings
 from specsweep.store.run import Run
@@ -21,6 +22,8 @@ def check_objective(objective: str, run: Settings) -> None:
         lacks = "a data set with two labels"
     elif objective == "convergence" and not run.parts.tracking.targets:
         lacks = "a target frequency, and the data have no clear peak"
+    elif objective == "convergence" and run.epochs <= 2 * HOLD:
+        lacks = f"over {2 * HOLD} epochs, since a frequency must stay learnt for {HOLD}"
     if lacks:
         raise InputError(Problem(f"{objective} needs {lacks}", "objective"))
 

@@ -24,7 +24,7 @@ _CONFIRMING_SHARE, _MOST_CONFIRMING_SEEDS = 0.2, 3
 _MOST_IDLE_SUGGESTIONS = 200
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate:
     trial_id: str
     choices: dict[str, Any]
@@ -32,6 +32,10 @@ class Candidate:
     epochs: int = 0  # how far it has been judged
     scores: list[float] = field(default_factory=list)  # there, and then on further seeds
     is_concluded: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        return self.epochs == self.full.parts.duration.epochs
 
     @property
     def score(self) -> float:
@@ -53,7 +57,9 @@ class Tournament:
         self.spent = 0.0
         self.finalists: list[Candidate] = []
         self._suggested = self._idle_suggestions = 0
-        self._is_confirming = False
+        self._stages = deque([self._finish_the_best, self._confirm])
+        self._is_exploring = True
+        self._refused: set[str] = set()
         affordable = int(_CONFIRMING_SHARE * space.options.budget / FINALISTS)
         self._further_seeds = min(affordable, _MOST_CONFIRMING_SEEDS)
         self._to_explore = space.options.budget - FINALISTS * self._further_seeds
@@ -63,7 +69,7 @@ class Tournament:
 
     @property
     def is_over(self) -> bool:
-        return self._is_confirming and not self.waiting
+        return not (self._stages or self.waiting)
 
     @property
     def ranked(self) -> list[Candidate]:
@@ -78,10 +84,11 @@ class Tournament:
         while self.waiting and (score := score_of(self.waiting[0].run)) is not None:
             self._judge(self.waiting.popleft(), score)
             self._suggest()
-            if not (self.waiting or self._is_confirming):
-                self._confirm()
+            while self._stages and not self.waiting:
+                self._is_exploring = False
+                self._stages.popleft()()
         if self.is_over:
-            self.finalists.sort(key=lambda each: (-each.epochs, each.score))
+            self.finalists = [each for each in self.ranked if each in self.finalists]
 
     def _ask_for(self, candidate: Candidate, rung: int) -> bool:
         """Unless the budget is spent."""
@@ -106,7 +113,9 @@ class Tournament:
             try:
                 full = self._space.settings(choices, seed=FIRST_SEED, validating=True)
             except InputError as error:
-                self.invalid[str(error.problems[0])] += 1
+                if repr(choices) not in self._refused:
+                    self._refused.add(repr(choices))
+                    self.invalid[str(error.problems[0])] += 1
                 self._halving.conclude(trial_id, math.inf)
                 continue
             check_objective(self._space.options.objective, full)
@@ -120,25 +129,31 @@ class Tournament:
     def _may_suggest(self) -> bool:
         """Enough is held back to take one more design to the end."""
         has_room = self.spent + 1 <= self._to_explore
-        return (
-            has_room and self._idle_suggestions < _MOST_IDLE_SUGGESTIONS and not self._is_confirming
-        )
+        return has_room and self._idle_suggestions < _MOST_IDLE_SUGGESTIONS and self._is_exploring
 
     def _judge(self, attempt: Attempt, score: float) -> None:
         candidate, run, rung = attempt
         if run.epochs > candidate.epochs:
             candidate.epochs, candidate.scores = run.epochs, []
         candidate.scores.append(score)
-        if rung is None:
+        if rung is None or not self._is_exploring:
             return
         is_promoted = self._halving.promotes(candidate.trial_id, rung, score)
         if not (is_promoted and self._ask_for(candidate, RUNGS[RUNGS.index(rung) + 1])):
             candidate.is_concluded = True
             self._halving.conclude(candidate.trial_id, score)
 
+    def _finish_the_best(self) -> None:
+        """A small space leaves budget over."""
+        for candidate in self.ranked[:FINALISTS]:
+            if not candidate.is_whole:
+                self._ask_for(candidate, RUNGS[-1])
+
     def _confirm(self) -> None:
         """One seed flatters whichever design it suits, so the best few get further ones."""
-        self._is_confirming, self.finalists = True, self.ranked[:FINALISTS]
+        self.finalists = [each for each in self.ranked[:FINALISTS] if each.is_whole] or self.ranked[
+            :1
+        ]
         for seed in range(FIRST_SEED + 1, FIRST_SEED + 1 + self._further_seeds):
             for candidate in self.finalists:
                 self.waiting.append(Attempt(candidate, candidate.full.replace(seed=seed), None))

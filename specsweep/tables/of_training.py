@@ -158,7 +158,7 @@ def scores_view(study: Study, options: Options) -> View:
         labels = " and ".join(sorted({data.column_names[-1] for data in numeric}))
         notes.append(
             f"Errors are in the units of {labels}. ratio: test_rmse over that of the best "
-            "baseline, so below 1 the circuit beats them all."
+            "baseline in its row, so below 1 it beats those."
         )
     apart = selection.keys_of_the_test
     if len(table) > (table.n_unique(apart) if apart else 1):
