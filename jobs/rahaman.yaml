@@ -1,6 +1,6 @@
 description: >-
   Rahaman and others (2019), On the Spectral Bias of Neural Networks: a ReLU network learns low
-  frequencies first. One seed takes about a quarter of an hour.
+  frequencies first. One seed takes about seven minutes.
 fixed:
   model: mlp
   width: 256

@@ -71,6 +71,9 @@ def test_time_and_memory_are_near_those_of_real_runs():
         Settings(),  # it sets the speed of this machine, which the estimates do not know
         Settings(n_qubits=14, n_layers=250, entanglement="cascade", n_points=15, epochs=0),
         Settings(optimizer="gauss_newton", epochs=300, encoding="linear"),
+        Settings(depolarizing=0.01, n_qubits=4, epochs=100),
+        Settings(shots=100, epochs=30),
+        Settings(model="fourier", encoding="exponential", epochs=1000),
         *short_runs(np.random.default_rng(0), [1, 2, 5, 12, 30, 70, 150, 300, 600]),
     ]
     lines = "\n".join(run.to_json() for run in runs)

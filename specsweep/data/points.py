@@ -1,6 +1,6 @@
 """The points that a run is trained and tested on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,6 +14,10 @@ Transform: TypeAlias = Callable[[Floats], Complexes]
 class Sample(NamedTuple):
     x: Floats  # (points, features)
     y: Floats
+
+    def in_pieces(self, size: int) -> Iterator["Sample"]:
+        for start in range(0, len(self.y), size):
+            yield Sample(self.x[start : start + size], self.y[start : start + size])
 
 
 class Scaling(NamedTuple):

@@ -34,25 +34,17 @@ class Stepwise:
         estimator = model.parts.estimator
         self._estimate = None if estimator.is_exact else ESTIMATES[estimator.gradient](model)
 
-    def _samples(self, epoch: int) -> Iterator[Sample]:
-        """One pass over the points, which are shuffled if there are several steps."""
-        parts, (x, y) = self._model.parts, self._model.train_inputs
-        size = len(y)
-        if self._model.n_batches > 1:
-            order, size = parts.seeds.stream("batches", epoch).permutation(size), parts.batches.size
-            x, y = x[order], y[order]
-        for start in range(0, len(y), size):
-            yield Sample(x[start : start + size], y[start : start + size])
-
     def _batches(self, epoch: int) -> Iterator[Slope]:
-        model = self._model
-        if self._estimate is None:
-            return map(model.parts.loss.over_batch, self._samples(epoch))
-        rule = model.train_quadrature if model.n_batches == 1 else None
-        generator, estimate = model.parts.seeds.stream("shots", epoch), self._estimate
-        return (
-            Estimated(estimate, StepPoints(each, rule, generator)) for each in self._samples(epoch)
-        )
+        """One pass over the points, which are shuffled if there are several steps."""
+        model, parts, estimate = self._model, self._model.parts, self._estimate
+        sample, size, rule = model.train_inputs, len(model.train.y), model.train_quadrature
+        if model.n_batches > 1:
+            order, size = parts.seeds.stream("batches", epoch).permutation(size), parts.batches.size
+            sample, rule = Sample(sample.x[order], sample.y[order]), None
+        if estimate is None:
+            return parts.loss.in_batches(sample, size)
+        generator = parts.seeds.stream("shots", epoch)
+        return (Estimated(estimate, StepPoints(s, rule, generator)) for s in sample.in_pieces(size))
 
     def advance(self, states: Sequence[State], stop: int, watched: Sequence[int]) -> list[Stretch]:
         model, step, wanted = self._model, self._step, set(watched)

@@ -1,5 +1,7 @@
 """Losses, and the objectives that they make of some points."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -49,8 +51,8 @@ class Loss(Part):
     def over(self, sample: Sample, quadrature: Quadrature | None = None) -> Objective:
         return Pointwise(self, *sample)
 
-    def over_batch(self, sample: Sample) -> Objective:
-        return self.over(sample)
+    def in_batches(self, sample: Sample, size: int) -> Iterator[Slope]:
+        return map(self.over, sample.in_pieces(size))
 
 
 class Pointwise(NamedTuple):
@@ -89,6 +91,16 @@ class LeastSquares(NamedTuple):
         return simulator.gradient(parameters, self.nodes, self.slope, self.offset)
 
 
+@dataclass(slots=True)
+class _LinearSlope:
+    nodes: Floats
+    slope: Floats
+    offset: Floats
+
+    def gradient(self, simulator: Simulator, parameters: Floats) -> tuple[Floats, Floats]:
+        return simulator.gradient(parameters, self.nodes, self.slope, self.offset)
+
+
 class MeanSquaredError(Loss):
     name = "mse"
     description = "mean squared error"
@@ -112,11 +124,16 @@ class MeanSquaredError(Loss):
         slope, offset = 2 * weights**2, -2 * weights * targets
         return LeastSquares(nodes, weights, targets, remainder, slope, offset)
 
-    def over_batch(self, sample: Sample) -> LeastSquares:
-        """As `over`, with less arithmetic for each of many small steps."""
-        count = len(sample.y)
-        root, slope = count**-0.5, np.full(count, 2 / count)
-        return LeastSquares(sample.x, root, sample.y * root, 0.0, slope, -slope * sample.y)
+    def in_batches(self, sample: Sample, size: int) -> Iterator[Slope]:
+        """The arithmetic of all the small steps is done at once."""
+        x, y = sample
+        slope = np.full(len(y), 2 / size)
+        if rest := len(y) % size:
+            slope[-rest:] = 2 / rest
+        offset = -slope * y
+        for start in range(0, len(y), size):
+            some = slice(start, start + size)
+            yield _LinearSlope(x[some], slope[some], offset[some])
 
 
 class CrossEntropy(Loss):

@@ -32,7 +32,7 @@ class Model:
     def circuit(self) -> Circuit:
         return self.parts.circuit.gates
 
-    @property
+    @cached_property
     def n_batches(self) -> int:
         """In an epoch. Where points repeat, each seed's split has a size of its own."""
         batches = self.parts.batches

@@ -145,7 +145,7 @@ class Spsa:
     def _loss(self, parameters: Floats, batch: StepPoints) -> float:
         model, loss = self._model, self._model.parts.loss
         if self._readout is None:
-            exact = model.objective if batch.quadrature else loss.over_batch(batch.sample)
+            exact = model.objective if batch.quadrature else loss.over(batch.sample)
             return float(exact.value(model.simulator.outputs(parameters, exact.nodes)))
         (inner, scale, bias), total = _split(model, parameters), 0.0
         for (_, y), means in self._readout.means(lambda s, x: s.outputs(inner, x), 1, batch):

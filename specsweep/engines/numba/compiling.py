@@ -11,6 +11,7 @@ from specsweep.arrays import Floats, maths_of
 from specsweep.engines.numba.caching import compiled
 from specsweep.engines.protocol import Function, Simulator
 
+_DOUBLE = np.dtype(np.float64)  # which NumPy takes sooner than the type
 NOTHING = np.empty(0)
 VECTOR, MATRIX = numba.float64[::1], numba.float64[:, ::1]
 
@@ -27,7 +28,7 @@ def _compiled(function: Any) -> Any:
 
 def dense(array: Floats, *shape: int) -> Floats:
     """A kernel trusts its arguments: it would misread other strides, types or lengths."""
-    packed = np.ascontiguousarray(array, np.float64)
+    packed = np.ascontiguousarray(array, _DOUBLE)
     if packed.shape != shape:
         raise ValueError(f"the simulator needs an array of shape {shape}, got {packed.shape}")
     return packed

@@ -72,6 +72,7 @@ class FirstOrder(WithLearningRate):
 
     def stepper(self, simulator: Simulator) -> Step:
         update, names, options = simulator.compile(self.update), self.moments, self.options
+        rate = self.learning_rate
 
         def step(
             objective: Slope,
@@ -81,8 +82,8 @@ class FirstOrder(WithLearningRate):
             factor: float,
         ) -> tuple[Floats, Floats, OptimiserState]:
             outputs, gradient = objective.gradient(simulator, parameters)
-            moments, rate = map(state.get, names), self.learning_rate * factor
-            parameters, *moved = update(parameters, gradient, *moments, count, rate, *options)
-            return outputs, parameters, dict(zip(names, moved))  # noqa: B905
+            moments = map(state.get, names)
+            moved = update(parameters, gradient, *moments, count, rate * factor, *options)
+            return outputs, moved[0], dict(zip(names, moved[1:]))  # noqa: B905
 
         return step
