@@ -329,7 +329,8 @@ def test_measurements_use_the_noisy_circuit_or_refuse(tmp_path):
 
 
 def test_the_redundancy_table_keeps_noise_rates_apart(tmp_path):
-    job = Job(fixed=SMALL, grid={"depolarizing": [0, 0.01], "n_layers": [3, 4]})
+    grid = {"depolarizing": [0, 0.01], "encoding": ["constant", "linear"]}
+    job = Job(fixed=SMALL | {"n_layers": 4}, grid=grid)
     table = specsweep.redundancy_correlation(specsweep.run(job, tmp_path, serial=True, quiet=True))
     assert set(table.select("depolarizing", "designs").rows()) == {(0, 2), (0.01, 2)}
 

@@ -31,7 +31,7 @@ class Choice(NamedTuple):
     addresses: dict[str, Address]
 
 
-class Sections:
+class ReadJob:
     """A job's sections once read. `axes` maps a name to its choices."""
 
     def __init__(self, draft: Draft) -> None:
@@ -153,7 +153,7 @@ class Sections:
             yield measurement
 
 
-class Expansion(Sections):
+class Expansion(ReadJob):
     """The runs are the product of the axes."""
 
     def __init__(self, draft: Draft) -> None:

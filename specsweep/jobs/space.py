@@ -10,7 +10,7 @@ from specsweep import values
 from specsweep.errors import InputError
 from specsweep.jobs.document import Address
 from specsweep.jobs.draft import Draft
-from specsweep.jobs.expansion import Choice, Sections
+from specsweep.jobs.expansion import Choice, ReadJob
 from specsweep.jobs.job import Job, draft_of
 from specsweep.parts import Part, Setting
 from specsweep.settings import READERS, Settings, keys_of
@@ -59,7 +59,7 @@ Point = Mapping[str, Any]
 """For each dimension, a value of its range or the number of one of its choices."""
 
 
-class Space(Sections):
+class Space(ReadJob):
     """`Space(fixed={...}, grid={...}, search={...}, seeds=6)`, as a `Job` but with ranges."""
 
     def __init__(self, name: str = "search", draft: Draft | None = None, **sections: Any) -> None:
