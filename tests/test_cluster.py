@@ -102,6 +102,20 @@ def test_a_node_with_other_source_trains_nothing(cluster, undisturbed, tmp_path)
     assert not (tmp_path / "out" / "runs").exists()
 
 
+@pytest.mark.slow
+def test_a_search_on_a_cluster_finds_what_it_finds_in_one_process(cluster, tmp_path):
+    (tmp_path / "job.yaml").write_text(
+        "fixed: {n_qubits: 2, frequencies: [1], epochs: 90}\n"
+        "grid: {n_layers: {from: 2, to: 9}, encoding: [constant, linear]}\n"
+        "search: {budget: 6}\nseeds: 2"
+    )
+    words = "search", "job.yaml", "--address", cluster.address, "--out", "out"
+    with Command(tmp_path, *words, environment=cluster.environment) as command:
+        assert command.finish() == 0, command.output
+    alone = specsweep.search(tmp_path / "job.yaml", tmp_path / "alone", serial=True, quiet=True)
+    assert specsweep.table(tmp_path / "out", "search").equals(specsweep.table(alone, "search"))
+
+
 @pytest.mark.parametrize("address", ["127.0.0.1:{}", "http://127.0.0.1:{}"])
 def test_an_address_without_a_cluster_is_refused_at_once(cli, tmp_path, address):
     (tmp_path / "job.yaml").write_text("fixed: {epochs: 1}")

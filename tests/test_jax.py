@@ -9,6 +9,8 @@ import pytest
 
 import specsweep
 from specsweep import Job, Settings
+from specsweep.store import records
+from specsweep.store.folder import Folder
 from specsweep.store.records import Failure
 from specsweep.sweep import tasks
 from specsweep.sweep.batching import batches
@@ -65,6 +67,43 @@ def test_with_a_gpu_auto_means_jax_in_large_batches():
     assert not any(isinstance(event, Failure) for event in events)
     (produced,) = (event for event in events if isinstance(event, tasks.Produced))
     assert pl.read_parquet(list(produced.files.values())[-1])["engine_used"].item() == "jax"
+
+
+def handed_over(settings):
+    """What a GPU's worker sends of a run, as the worker that takes it over reads it."""
+    events = tasks.perform([tasks.Task(settings, ())], has_gpu=True, hands_over=True)
+    (saved,) = (event for event in events if not isinstance(event, tasks.Heartbeat))
+    assert saved.handed_over
+    return records._decode_checkpoint(saved.content)[0]
+
+
+@pytest.mark.parametrize("changes", [{}, {"depolarizing": 0.01, "trainable_output": True}])
+def test_a_core_finishes_what_a_gpu_trained_and_checks_the_gpus_numbers(changes):
+    settings = BASE.replace(**changes)
+    end = handed_over(settings)
+    produced, _ = tasks.perform([tasks.Task(settings, (), end)])
+    taken_over, whole = specsweep.Run.of(settings, produced.files), specsweep.train(settings)
+    assert taken_over.spectra.equals(whole.spectra)
+    assert taken_over.losses.equals(whole.losses)
+    np.testing.assert_allclose(taken_over.fits["model"], whole.fits["model"], atol=1e-12)
+    assert taken_over.row["engine_used"] == "jax"
+
+    wrong_gradient = end.witness._replace(gradient=end.witness.gradient * (1 + 1e-6))
+    wrong_loss = end.history._replace(train_loss=end.history.train_loss + 1e-6)
+    for spoilt, reason in (
+        (end._replace(witness=wrong_gradient), "the jax engine differs"),
+        (end._replace(history=wrong_loss), "the recorded train loss differs"),
+    ):
+        failure, _ = tasks.perform([tasks.Task(settings, (), spoilt)])
+        assert reason in failure.reason
+
+
+def test_a_run_that_was_handed_over_before_a_kill_is_not_trained_again(tmp_path, monkeypatch):
+    content = records.encode_checkpoint(handed_over(BASE))
+    Folder(tmp_path).write(records.checkpoint_path(BASE.run_id), content)
+    monkeypatch.setattr(tasks, "advance", None)
+    results = specsweep.run(Job(fixed=BASE.departures), tmp_path, serial=True)
+    assert results.run(BASE.run_id).losses.equals(specsweep.train(BASE).losses)
 
 
 def test_a_batch_that_runs_out_of_memory_is_halved(monkeypatch):

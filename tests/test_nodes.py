@@ -211,6 +211,29 @@ def test_jax_asks_for_a_gpu_and_uses_it_while_it_is_there(cluster, run, tmp_path
     assert_nothing_failed(tmp_path)
 
 
+NAMES_ITS_NODE = """
+import os
+
+def node(run):
+    return {"has_gpu": [int(bool(os.environ.get("IS_THE_GPU_NODE")))]}
+"""
+
+
+@pytest.mark.ci
+def test_a_gpu_only_trains_and_the_cores_do_the_rest(cluster, run, tmp_path):
+    cluster.add_node()
+    cluster.add_node(cpus=0, gpus=1, environment=working_gpu(tmp_path) | {"IS_THE_GPU_NODE": "1"})
+    (tmp_path / "mine.py").write_text(NAMES_ITS_NODE)
+    job = "fixed: {n_qubits: 2, n_layers: 4, epochs: 50}\nseeds: 4\nmeasure: {mine.py:node: {}}"
+    (tmp_path / "job.yaml").write_text(job)
+    with cluster.run(tmp_path, tmp_path / "job.yaml") as command:
+        assert command.finish() == 0, command.output
+    results = specsweep.load(tmp_path / "out")
+    assert results.runs["engine_used"].to_list() == ["jax"] * 4
+    assert results.scan("node").collect()["has_gpu"].to_list() == [0] * 4
+    assert not list((tmp_path / "out").glob("checkpoints/*"))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("gpus", [0, 1])
 def test_jax_finishes_with_a_gpu_and_without(cluster, run, tmp_path, gpus):

@@ -83,7 +83,7 @@ def circuit_counts(parts: Parts) -> dict[str, int]:
 
 
 def run_row(settings: Settings, run: Finished) -> dict[str, Any]:
-    model, parts, (state, history, seconds) = run.model, run.model.parts, run.end
+    model, parts, (state, history, seconds, _) = run.model, run.model.parts, run.end
     n_scales = len(parts.circuit.initial_scales) if parts.is_circuit else 0
     scales = state.parameters[model.n_angles :][:n_scales]
     labels = model.test.y if model.test_objective else model.train.y
@@ -94,7 +94,7 @@ def run_row(settings: Settings, run: Finished) -> dict[str, Any]:
         **layout.planned_row(settings),
         "format_version": FORMAT_VERSION,
         "numerics_version": numerics_version(),
-        "engine_used": parts.engine.name,
+        "engine_used": run.engine_used,
         "lightning_error": run.lightning_error,
         "train_loss": float(history.train_loss[-1]),
         "test_loss": float(history.test_loss[-1]) if model.test_objective else None,

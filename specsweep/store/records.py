@@ -19,7 +19,7 @@ from specsweep.settings import Settings
 from specsweep.store import layout
 from specsweep.store.folder import Folder
 from specsweep.store.seals import Seal, read_seal, sealed
-from specsweep.training.state import Checkpoint, History, State
+from specsweep.training.state import Checkpoint, History, State, Witness
 from specsweep.version import FORMAT_VERSION
 
 _STATE = "optimiser."
@@ -195,9 +195,11 @@ def checkpoint_path(run_id: str) -> str:
 
 
 def encode_checkpoint(checkpoint: Checkpoint) -> bytes:
-    (epoch, parameters, optimiser), history, seconds = checkpoint
+    (epoch, parameters, optimiser), history, seconds, witness = checkpoint
     arrays: dict[str, Any] = {f"{_STATE}{name}": array for name, array in optimiser.items()}
     arrays |= history._asdict() | {"epoch": epoch, "parameters": parameters, "seconds": seconds}
+    if witness:
+        arrays |= witness._asdict()
     buffer = io.BytesIO()
     np.savez(buffer, numerics=fixes.numerics_version(), **arrays)
     return buffer.getvalue()
@@ -216,7 +218,8 @@ def _decode_checkpoint(content: bytes) -> tuple[Checkpoint, int] | None:
             optimiser = dict(zip(layout.MOMENTS, (saved["first"], saved["second"]), strict=True))
         state = State(int(saved["epoch"]), saved["parameters"], optimiser)
         history = History(*(saved[key] for key in History._fields))
-        return Checkpoint(state, history, float(saved["seconds"])), int(saved["numerics"])
+        witness = Witness(str(saved["engine"]), saved["gradient"]) if "engine" in saved else None
+        return Checkpoint(state, history, float(saved["seconds"]), witness), int(saved["numerics"])
     except Exception:  # zipfile has a kind of error for nearly every damaged field
         return None
 

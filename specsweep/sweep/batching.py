@@ -11,6 +11,7 @@ from specsweep.training import cost
 _LIBRARY_BYTES = 400 * 2**20
 _TRIAL_SECONDS = 10.0
 _TRIALS_PER_WORKER = 20  # so that the last trials leave workers idle only briefly
+_FINISHING_SECONDS = 0.5  # a GPU hands runs over faster than the driver could start trials
 _MOST_RUNS = 100
 _MOST_ON_GPU = 1024
 _BATCH_BYTES = 2 * 2**30
@@ -41,11 +42,11 @@ def _groups(work: list[Work], seconds: float, most: int) -> Iterator[list[Work]]
 
 
 def asks_for_gpu(work: Work) -> bool:
-    return work.train and work.settings.parts.engine.trains_batches
+    return work.train and not work.handed_over and work.settings.parts.engine.trains_batches
 
 
 def suits_a_gpu(work: Work) -> bool:
-    return work.train and work.settings.parts.suits_a_gpu
+    return work.train and not work.handed_over and work.settings.parts.suits_a_gpu
 
 
 def batches(work: Collection[Work], workers: int, gpus: int = 0) -> list[Bundle]:
@@ -57,6 +58,8 @@ def batches(work: Collection[Work], workers: int, gpus: int = 0) -> list[Bundle]
         kinds[gpu, memory, gpu or asks_for_gpu(each)].append(each)
     total = sum(each.seconds for each in work)
     enough = min(_TRIAL_SECONDS, total / (workers * _TRIALS_PER_WORKER))
+    if all(each.handed_over for each in work):
+        enough = max(enough, _FINISHING_SECONDS)
     made = []
     for (gpu, memory, together), alike in sorted(kinds.items(), reverse=True):
         most = min(_MOST_ON_GPU, -(-len(alike) // gpus)) if gpu else _MOST_RUNS

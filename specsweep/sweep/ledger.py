@@ -1,6 +1,7 @@
 """The driver's books: hands out tasks, and writes down what comes of them."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 
 from specsweep.measurements.own_measurement import OWN_MARK
@@ -68,6 +69,8 @@ class Ledger:
                 self.writer.submit(run_id, partial(folder.write, path, event.content))
                 self._checkpointed.add(run_id)
                 self._blame[run_id] = 0
+                if event.handed_over:
+                    self.open[run_id] = replace(self.open[run_id], handed_over=True)
             case Produced():
                 work = self.open[run_id]
                 self.writer.submit(run_id, partial(self._store, event, work.settings))

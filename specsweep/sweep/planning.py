@@ -28,11 +28,12 @@ def _name_of(value: object) -> str:
 
 @dataclass(frozen=True)
 class Work:
-    """What one run still lacks."""
+    """What one run still lacks. One that is `handed_over` has been trained, but not written."""
 
     settings: Settings
     train: bool
     measurements: tuple[Measurement, ...]
+    handed_over: bool = False
 
     @property
     def memory_bytes(self) -> int:
@@ -42,7 +43,10 @@ class Work:
     @cached_property
     def seconds(self) -> float:
         parts = self.settings.parts
-        training = cost.training_seconds(parts) if self.train else 0
+        if self.handed_over:
+            training = cost.finishing_seconds(parts.on_a_core())
+        else:
+            training = cost.training_seconds(parts) if self.train else 0
         return training + sum(measurement.seconds(parts) for measurement in self.measurements)
 
 

@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,10 +13,10 @@ from specsweep.errors import RunError
 from specsweep.measurements.measuring import Measurement, Subject
 from specsweep.settings import Settings
 from specsweep.store import contents, layout, parquet, records
-from specsweep.training.loop import Training, advance, cohorts, one_thread
+from specsweep.training.loop import Training, advance, cohorts, finished_at, one_thread
 from specsweep.training.model import Model
-from specsweep.training.state import Checkpoint
-from specsweep.training.verification import verified
+from specsweep.training.state import Checkpoint, Finished
+from specsweep.training.verification import verified, witness_of
 
 CHECKPOINT_SECONDS = 60.0
 _LONG_SECONDS = 1.0
@@ -46,10 +46,11 @@ class Measuring(NamedTuple):
 
 
 class Saved(NamedTuple):
-    """The state of a long run."""
+    """The state of a long run, or the end of one that its worker hands over to another."""
 
     run_id: str
     content: bytes
+    handed_over: bool = False
 
 
 class Produced(NamedTuple):
@@ -109,23 +110,40 @@ def _progress(cohort: list[Training], tasks: dict[Training, Task]) -> Iterator[E
             saved = time.monotonic()
 
 
-def _conclude(task: Task, training: Training, error: Exception | None) -> Iterator[Event]:
+def _conclude(task: Task, finish: Callable[[], Finished]) -> Iterator[Event]:
     started = time.perf_counter()
     try:
-        if error:
-            raise error
-        run = verified(training.finish())
+        run = verified(finish())
         end = run.end._replace(seconds=run.end.seconds + time.perf_counter() - started)
         files = contents.run_files(task.settings, run._replace(end=end))
-    except Exception as cause:
-        yield _failure(task.settings, None, cause)
-        yield from _measure(task, {})
+    except Exception as error:
+        yield from _give_up(task, error)
     else:
         yield Produced(task.settings.run_id, None, files)
         yield from _measure(task, files)
 
 
-def _train(tasks: list[Task], has_gpu: bool) -> Iterator[Event]:
+def _give_up(task: Task, error: Exception) -> Iterator[Event]:
+    yield _failure(task.settings, None, error)
+    yield from _measure(task, {})
+
+
+def _hand_over(task: Task, training: Training) -> Iterator[Event]:
+    try:
+        witness = witness_of(training.model, training.state.parameters)
+        content = records.encode_checkpoint(training.checkpoint()._replace(witness=witness))
+    except Exception as error:
+        yield from _give_up(task, error)
+    else:
+        yield Saved(task.settings.run_id, content, handed_over=True)
+
+
+def _take_over(run: Settings, end: Checkpoint) -> Finished:
+    model = Model(run.parts.on_a_core())
+    return finished_at(end, model, model.initial_parameters())
+
+
+def _train(tasks: list[Task], has_gpu: bool, hands_over: bool = False) -> Iterator[Event]:
     begun: dict[Training, Task] = {}
     for task in tasks:
         started = time.perf_counter()
@@ -133,8 +151,7 @@ def _train(tasks: list[Task], has_gpu: bool) -> Iterator[Event]:
             training = Training(Model(task.settings.parts, has_gpu=has_gpu), task.start)
             training.model.prepare()
         except Exception as error:
-            yield _failure(task.settings, None, error)
-            yield from _measure(task, {})
+            yield from _give_up(task, error)
         else:
             training.seconds += time.perf_counter() - started
             begun[training] = task
@@ -149,18 +166,31 @@ def _train(tasks: list[Task], has_gpu: bool) -> Iterator[Event]:
                 continue
             shared_error = error
         for training in cohort:
-            yield from _conclude(begun[training], training, shared_error)
+            task = begun.pop(training)
+            if fault := shared_error or training.error:
+                yield from _give_up(task, fault)
+            elif hands_over:
+                yield from _hand_over(task, training)
+            else:
+                yield from _conclude(task, training.finish)
 
 
-def perform(tasks: Iterable[Task], *, has_gpu: bool = False) -> Iterator[Event]:
-    """A run's own errors come back as data, so that they stop no other run and are not retried."""
+def perform(
+    tasks: Iterable[Task], *, has_gpu: bool = False, hands_over: bool = False
+) -> Iterator[Event]:
+    """A run's own errors come back as data, so that they stop no other run and are not retried.
+
+    A worker that `hands_over` only trains, so that its GPU does not wait for all the rest.
+    """
     together = []
     with one_thread():
         for task in tasks:
             if task.stored is not None:
                 yield from _measure(task, task.stored)
+            elif task.start and task.start.witness:
+                yield from _conclude(task, partial(_take_over, task.settings, task.start))
             elif task.settings.parts.engine.chosen(has_gpu=has_gpu).trains_batches:
                 together.append(task)
             else:
                 yield from _train([task], has_gpu)
-        yield from _train(together, has_gpu)
+        yield from _train(together, has_gpu, hands_over)

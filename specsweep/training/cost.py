@@ -26,7 +26,7 @@ def _records(parts: Parts) -> int:
 
 def host_bytes(parts: Parts) -> int:
     """What a run keeps while it trains in a batch."""
-    return 100_000 + 100 * parts.data.n_train + 40 * _records(parts)
+    return 800_000 + 100 * parts.data.n_train + 40 * _records(parts)
 
 
 def _n_words(parts: Parts) -> int:
@@ -122,17 +122,16 @@ def _step_seconds(parts: Parts) -> float:
     return parts.optimiser.gradients_per_step * exact + extra
 
 
-def training_seconds(parts: Parts) -> float:
-    """With the checks on all points and on PennyLane, and writing the tables."""
-    size, n_train, batches, step = (
-        parts.model.size,
-        parts.data.n_train,
-        parts.batches,
-        _step_seconds(parts),
-    )
-    start = 0.008 + parts.engine.start_seconds + 4e-5 * size.gates
-    start += 4e-10 * n_train * _quadrature_nodes(parts) ** 2
+def finishing_seconds(parts: Parts) -> float:
+    """Building the model, its checks on all points and on PennyLane, and writing its tables."""
+    size, n_train = parts.model.size, parts.data.n_train
+    building = 0.008 + 4e-5 * size.gates + 4e-10 * n_train * _quadrature_nodes(parts) ** 2
     checks = mixed.seconds(size) if size.channels else 3 * REFERENCE.gradient_seconds(size, 1)
-    checks += gradient_seconds(parts, n_train) * 2 / 3
-    steps = (parts.duration.epochs + 1) * batches.count
-    return start + steps * step + parts.duration.n_records * output_seconds(parts) + checks
+    return building + checks + gradient_seconds(parts, n_train) * 2 / 3
+
+
+def training_seconds(parts: Parts) -> float:
+    """With its finishing."""
+    steps = (parts.duration.epochs + 1) * parts.batches.count
+    training = steps * _step_seconds(parts) + parts.duration.n_records * output_seconds(parts)
+    return parts.engine.start_seconds + training + finishing_seconds(parts)

@@ -18,6 +18,8 @@ from specsweep.training.verification import check_shortcuts
 
 _STRETCH_SECONDS = 0.2
 _STRETCH_OUTPUTS = 2**20
+# Taking in a stretch costs time for each run, so a large cohort needs longer ones.
+_RUNS_IN_A_STRETCH = 64
 
 
 @cache
@@ -79,18 +81,22 @@ class Training:
     def finish(self) -> Finished:
         if self.error:
             raise self.error
-        model, parameters = self.model, self.state.parameters
-        train, test = (
-            model.simulator.outputs(parameters, each.x)
-            for each in (model.train_inputs, model.test_inputs)
-        )
-        finished = Finished(model, self._initial, self.checkpoint(), train, test)
-        check_shortcuts(finished)
-        return finished
+        return finished_at(self.checkpoint(), self.model, self._initial)
+
+
+def finished_at(end: Checkpoint, model: Model, initial_parameters: Floats) -> Finished:
+    """The run with its outputs at all points, which must bear out its last record."""
+    train, test = (
+        model.simulator.outputs(end.state.parameters, each.x)
+        for each in (model.train_inputs, model.test_inputs)
+    )
+    finished = Finished(model, initial_parameters, end, train, test)
+    check_shortcuts(finished)
+    return finished
 
 
 def advance(cohort: Sequence[Training], *, at_each_record: bool = False) -> Iterator[None]:
-    """Train runs in step to their end, pausing several times a second or at each record before it.
+    """Train runs in step to their end, pausing often or at each record before it.
 
     The numbers do not depend on where the pauses fall.
     """
@@ -98,7 +104,9 @@ def advance(cohort: Sequence[Training], *, at_each_record: bool = False) -> Iter
     epochs, every = duration.epochs, duration.eval_every
     started, length = time.perf_counter(), 1
     descent = descent_for([training.model for training in cohort])
-    longest = max(1, _STRETCH_OUTPUTS // len(leader.model.objective.nodes) // len(cohort)) * every
+    outputs = _STRETCH_OUTPUTS // min(len(cohort), _RUNS_IN_A_STRETCH)
+    longest = max(1, outputs // len(leader.model.objective.nodes)) * every
+    seconds = _STRETCH_SECONDS * max(1, len(cohort) / _RUNS_IN_A_STRETCH)
     while True:
         due = (leader.recorded // every + 1) * every
         stop = min(due if at_each_record else leader.state.epoch + length, epochs)
@@ -114,7 +122,7 @@ def advance(cohort: Sequence[Training], *, at_each_record: bool = False) -> Iter
             training.seconds += elapsed / len(cohort)
         if stop == epochs or all(training.error for training in cohort):
             return
-        length = max(1, min(int(length * _STRETCH_SECONDS / elapsed), longest))
+        length = max(1, min(int(length * seconds / elapsed), longest))
         yield
         started = time.perf_counter()
 

@@ -10,6 +10,7 @@ from specsweep.circuits.formulas import Formula, with_values
 from specsweep.circuits.learner import Learner
 from specsweep.circuits.models import CircuitModel
 from specsweep.data.sources import DataSource, Tracking
+from specsweep.engines.numba import NumbaEngine
 from specsweep.engines.protocol import Engine
 from specsweep.errors import InputError, Problem
 from specsweep.training.course import Batches, Duration, Seeds
@@ -114,6 +115,10 @@ class Parts:
 
     def on_worker(self, *, has_gpu: bool) -> "Parts":
         return replace(self, engine=self.engine.chosen(has_gpu=has_gpu))
+
+    def on_a_core(self) -> "Parts":
+        """For finishing a run that a GPU has trained."""
+        return replace(self, engine=NumbaEngine(precision=self.engine.precision))
 
     def exact(self) -> "Parts":
         return replace(self, engine=self.engine.exact())

@@ -34,10 +34,20 @@ class History(NamedTuple):
         return History._make(column[self.epochs % eval_every == 0] for column in self)
 
 
+class Witness(NamedTuple):
+    """The engine that trained, and its final gradient at the last point, for the check on it."""
+
+    engine: str
+    gradient: Floats
+
+
 class Checkpoint(NamedTuple):
+    """With a `witness`, training is over, and another worker is to check and write the run."""
+
     state: State
     history: History
     seconds: float
+    witness: Witness | None = None
 
 
 class Finished(NamedTuple):
@@ -47,3 +57,7 @@ class Finished(NamedTuple):
     train_outputs: Floats
     test_outputs: Floats
     lightning_error: float | None = None
+
+    @property
+    def engine_used(self) -> str:
+        return self.end.witness.engine if self.end.witness else self.model.parts.engine.name

@@ -13,7 +13,8 @@ from specsweep.engines.lightning import REFERENCE
 from specsweep.engines.mixed import MixedReference
 from specsweep.engines.protocol import Simulator
 from specsweep.errors import RunError
-from specsweep.training.state import Finished
+from specsweep.training.model import Model
+from specsweep.training.state import Finished, Witness
 
 
 @lru_cache(maxsize=2)
@@ -69,25 +70,31 @@ def _compare(name: str, recorded: Any, direct: Any, bound: float) -> None:
         )
 
 
-def _on_lightning(run: Finished, picked: list[int]) -> Floats:
+def witness_of(model: Model, parameters: Floats) -> Witness:
+    last = model.train_inputs.x[-1:]
+    gradient = model.simulator.gradient(parameters, last, np.zeros(1), np.ones(1))[1]
+    return Witness(model.parts.engine.name, gradient)
+
+
+def _on_lightning(run: Finished, picked: list[int], own_gradient: Floats) -> Floats:
     """The differences of the outputs at some points, and of the gradient at the last."""
     model, parameters = run.model, run.end.state.parameters
     reference, x = model.with_output(_reference(model.circuit)), model.train_inputs.x[picked]
-    at_last = parameters, x[-1:], np.zeros(1), np.ones(1)
-    last, gradient = reference.gradient(*at_last)
+    last, gradient = reference.gradient(parameters, x[-1:], np.zeros(1), np.ones(1))
     outputs = np.append(reference.outputs(parameters, x[:-1]), last)
-    own_gradient = model.simulator.gradient(*at_last)[1]
     return np.append(outputs - run.train_outputs[picked], gradient - own_gradient)
 
 
-def _on_default_mixed(run: Finished, picked: list[int]) -> Floats:
+def _on_default_mixed(run: Finished, picked: list[int], own_gradient: Floats) -> Floats:
     """The differences of the outputs at some points, and of one derivative at the last."""
     model, reference = run.model, MixedReference(run.model.circuit.linear)
-    parameters, x = run.end.state.parameters[: model.circuit.n_parameters], model.train_inputs.x
-    outputs, jacobian = model.plain_simulator.jacobian(parameters, x[picked])
-    direction, derivative = reference.derivative(parameters, x[picked[-1]])
-    expected = [reference.output(parameters, point) for point in x[picked]]
-    return np.append(outputs - expected, jacobian[-1] @ direction - derivative)
+    inner, rest = np.split(run.end.state.parameters, [model.circuit.n_parameters])
+    scale, bias = rest if len(rest) else (1, 0)
+    x = model.train_inputs.x[picked]
+    direction, derivative = reference.derivative(inner, x[-1])
+    outputs = scale * np.array([reference.output(inner, point) for point in x]) + bias
+    own_derivative = own_gradient[: len(inner)] @ direction
+    return np.append(outputs - run.train_outputs[picked], scale * derivative - own_derivative)
 
 
 def verified(run: Finished) -> Finished:
@@ -99,15 +106,16 @@ def verified(run: Finished) -> Finished:
         return run
     count, circuit, bound = len(run.train_outputs), run.model.circuit, _rounding(run)
     picked = [count // 7, count * 3 // 5, count - 1]
+    engine, gradient = run.end.witness or witness_of(run.model, run.end.state.parameters)
     if circuit.light_cone.n_channels:
-        device, differences = "default.mixed", _on_default_mixed(run, picked)
+        device, differences = "default.mixed", _on_default_mixed(run, picked, gradient)
         bound += 1e-13 * circuit.n_channels * circuit.output_bound  # its channels gain trace
     else:
-        device, differences = "lightning.qubit", _on_lightning(run, picked)
+        device, differences = "lightning.qubit", _on_lightning(run, picked, gradient)
     error = float(np.abs(differences).max())
     if not error <= bound:
         raise RunError(
-            f"the {run.model.parts.engine.name} engine differs from {device} by {error:.2g}, "
+            f"the {engine} engine differs from {device} by {error:.2g}, "
             f"where rounding explains {bound:.2g}"
         )
     return run._replace(lightning_error=error)

@@ -1,6 +1,6 @@
 """The choice between state vectors and, under noise, the Pauli basis."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import jax
@@ -13,6 +13,7 @@ from specsweep.engines.jax.stage_arrays import Form, tabulate
 AnyForm: TypeAlias = Form | PauliForm
 
 
+@lru_cache(maxsize=2)
 def tabulated(circuit: Circuit, precision: str) -> tuple[Any, AnyForm]:
     if circuit.light_cone.n_channels:
         return tabulate_paulis(circuit, precision)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import ray
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
@@ -21,7 +22,7 @@ from specsweep.sweep.ray.deaths import Death, Inquest, unfit
 from specsweep.sweep.ray.gpus import Gpus
 from specsweep.sweep.signals import StopRequest
 from specsweep.sweep.stalls import Stalls
-from specsweep.sweep.tasks import Heartbeat, Measuring
+from specsweep.sweep.tasks import Heartbeat, Measuring, Saved
 from specsweep.values import as_label
 from specsweep.version import build_name
 
@@ -119,6 +120,7 @@ class Dispatcher:
                 "build": build_name(),
                 "memory": batch.memory,
                 "gpu": batch.gpu,
+                "hands_over": batch.gpu and "CPU" in ray.cluster_resources(),
                 "tasks": pickle.dumps(tasks),
             }
         return Searcher.FINISHED
@@ -136,12 +138,24 @@ class Dispatcher:
                 )
             if "gpu_problem" in result:
                 self._gpus.reject(node, result["gpu_problem"])
+            handed_over = []
             for event in result.pop("events"):
                 if isinstance(event, Failure) and event.reason.startswith(_IMPORT_ERRORS):
                     raise unfit(node, event.reason)
                 self._ledger.enter(event)
                 if not isinstance(event, Heartbeat | Measuring):
                     self._stalls.progressed()
+                if isinstance(event, Saved) and event.handed_over:
+                    handed_over.append(event.run_id)
+            if handed_over:
+                self._pass_on(result["trial_id"], handed_over)
+
+    def _pass_on(self, trial_id: str, run_ids: list[str]) -> None:
+        """From a GPU's trial to new ones on the cores, which go before those that wait."""
+        batch, gone = self._live[trial_id], set(run_ids)
+        kept = tuple(run_id for run_id in batch.run_ids if run_id not in gone)
+        self._live[trial_id] = batch._replace(run_ids=kept)
+        self._queue.extendleft(self._bundled([self._ledger.open[run_id] for run_id in run_ids]))
 
     def retire(self, trial: Trial) -> None:
         trial.config.pop("tasks", None)  # Tune keeps every trial until the end

@@ -58,7 +58,8 @@ class SpecsweepWorker(tune.Trainable):
     def _work(self, tasks: bytes) -> Iterator[Event]:
         labelled = pickle.loads(tasks)
         self._display.begin(self.trial_name, {t.settings.run_id: label for label, t in labelled})
-        yield from perform((task for _, task in labelled), has_gpu=self._has_gpu)
+        hands_over = self.config["hands_over"]
+        yield from perform((t for _, t in labelled), has_gpu=self._has_gpu, hands_over=hands_over)
 
     def step(self) -> dict[str, Any]:
         """Work for a moment, then report. Results go by value: nodes need no shared disk."""
