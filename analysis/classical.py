@@ -11,7 +11,7 @@ import sys
 from claims import LITTLE_BIAS, SOME_BIAS, Claim, Evidence, claims_table, minus
 
 import specsweep
-from specsweep.tables.saving import plain_text
+from specsweep.tables.fitting import plain_text
 
 NEAR_ZERO = {"above": -LITTLE_BIAS, "below": LITTLE_BIAS}
 

@@ -62,3 +62,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     names = list(choices)
     nearest = difflib.get_close_matches(word.lower(), names, n=1)
     return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
+
+
+class Caution(str):
+    """A note under a table that Python also raises as a warning, since a frame has no notes."""

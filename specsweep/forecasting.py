@@ -7,13 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
+from specsweep.analysis.gathering import Source
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.ranking import forecast_table
 from specsweep.analysis.selection import Selection, select
 from specsweep.jobs.job import Job
 from specsweep.settings import Settings
 from specsweep.store.layout import planned_row
-from specsweep.store.results import Results, load
+from specsweep.store.results import load
 from specsweep.store.scanning import RUN_SCHEMA
 from specsweep.sweep.driver import carry_out
 from specsweep.sweep.planning import plan
@@ -40,16 +41,20 @@ def forecast_into(
 
 
 def forecast(
-    source: Job | Settings | Results | str | os.PathLike[str],
+    source: Job | Settings | Source,
     out: str | os.PathLike[str] | None = None,
     *,
     workers: int | None = None,
     serial: bool = False,
 ) -> pl.DataFrame:
-    """Rank designs and their target frequencies by predicted speed of learning.
+    """Rank designs and their target frequencies by how fast they should learn, without training.
 
-    `source` is a job or its file, one `Settings`, or results that hold a forecast. Give the
-    folder that the job will run into as `out` to keep the forecast for the report.
+    Args:
+        source: A job or its file, one `Settings`, runs, or results that hold a forecast.
+        out: The folder that the job will run into, to keep the forecast for the report.
+
+    Example:
+        print(specsweep.forecast(job))
     """
     with tempfile.TemporaryDirectory() as scratch:
         if isinstance(source, Settings):
@@ -58,9 +63,9 @@ def forecast(
             "://" in str(source) or Path(source).is_dir()
         ):
             source = load(source)
-        if isinstance(source, Results):
-            selection = select(source)
-        else:
+        if isinstance(source, Job | str | os.PathLike):
             job = source if isinstance(source, Job) else Job.load(source)
             selection = forecast_into(job, out or scratch, workers, serial=serial, quiet=True)
+        else:
+            selection = select(source)
         return forecast_table(Measured(selection, "forecast"))

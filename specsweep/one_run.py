@@ -1,7 +1,7 @@
 """The verb `train`: one run in this process, with no Ray and no files."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from specsweep import values
 from specsweep.arrays import Floats
 from specsweep.data.frequencies import Frequency
 from specsweep.errors import InputError
+from specsweep.notebooks import NotebookBar, in_notebook
 from specsweep.settings import Settings
 from specsweep.store import contents
 from specsweep.store.run import Run
@@ -19,6 +20,8 @@ from specsweep.training.cost import check_memory
 from specsweep.training.loop import Training, advance, one_thread
 from specsweep.training.model import Model
 from specsweep.training.verification import verified
+
+_SECONDS_BEFORE_A_BAR = 2.0
 
 
 class Snapshot(NamedTuple):
@@ -48,6 +51,21 @@ def _asks_to_stop(answer: Any) -> bool:
     return isinstance(answer, bool | np.bool_) and bool(answer)
 
 
+def _with_progress(training: Training, pauses: Iterator[None]) -> Iterator[None]:
+    """In a notebook, a run that takes a while gets a bar."""
+    bar, epochs = NotebookBar() if in_notebook() else None, training.model.parts.duration.epochs
+    due = _SECONDS_BEFORE_A_BAR
+    try:
+        for pause in pauses:
+            if bar and training.seconds > due:
+                due = training.seconds + 0.5
+                bar.show(training.state.epoch / epochs, f"epoch {training.state.epoch:,}")
+            yield pause
+    finally:
+        if bar and due > _SECONDS_BEFORE_A_BAR:
+            bar.show(training.state.epoch / epochs, f"epoch {training.state.epoch:,}")
+
+
 def train(
     settings: Settings,
     initial_parameters: ArrayLike | None = None,
@@ -55,12 +73,23 @@ def train(
     *,
     verify: bool = False,
 ) -> Run:
-    """Train one run here.
+    """Train one run in this process, with no Ray and no files.
 
-    `initial_parameters` take the place of the drawn ones, and give the run an id of its own.
-    `callback` gets a `Snapshot` at each record. If it returns True, the result is the run of
-    that many epochs. `verify` checks the result on lightning.qubit as a sweep always does, which
-    first costs a second or two to import PennyLane.
+    By default it minimises the mean of (f(θ, x) − y)² over the training points, where f is the
+    circuit's expectation value.
+
+    Args:
+        settings: The experiment, as `Settings`.
+        initial_parameters: Parameters to start from in place of drawn ones, in any shape with the
+            right number of values. The run then gets an id of its own.
+        callback: A function that gets a snapshot at each record, with its `epoch`, `parameters`,
+            `train_loss`, `test_loss` and `spectrum`. If it returns True, training stops there.
+        verify: Whether to check the result on PennyLane, as a sweep always does. That first costs
+            a second or two of imports.
+
+    Example:
+        settings = specsweep.Settings(n_qubits=3, n_layers=8, frequencies=[1, 2], epochs=500)
+        run = specsweep.train(settings)
     """
     if not isinstance(settings, Settings):
         raise InputError(f"train needs specsweep.Settings(...), got {type(settings).__name__}")
@@ -71,7 +100,7 @@ def train(
         model = Model(settings.parts)
         given = None if initial_parameters is None else model.read_parameters(initial_parameters)
         training = Training(model, initial_parameters=given)
-        for _ in advance([training], at_each_record=callback is not None):
+        for _ in _with_progress(training, advance([training], at_each_record=callback is not None)):
             if callback and _asks_to_stop(callback(Snapshot.of(training))):
                 epochs = training.state.epoch
                 settings = settings.replace(epochs=epochs, **settings.following_epochs)

@@ -7,7 +7,7 @@ import math
 import numbers
 import re
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -222,12 +222,25 @@ def as_text(value: Any) -> str:
     return json.dumps(_plain(value), default=str)
 
 
+def as_series(words: Sequence[str]) -> str:
+    """Such as `a, b and c`."""
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def abridged(text: str) -> str:
+    """A long list by its ends. Four digits of its hash tell it from others with the same ends."""
+    entries = text.split(", ")
+    if len(text) <= 48 or len(entries) < 5 or not text.startswith("["):
+        return text
+    return f"{entries[0]}, {entries[1]}, ..., {entries[-1]}@{digest(text)[:4]}"
+
+
 def as_label(value: Any) -> str:
     """Like `as_text`, but for reading: `2pi`, and six digits at most."""
     if isinstance(value, str | Attachment):  # four digits tell the versions of a file apart
-        return re.sub(r"(@[0-9a-f]{4})[0-9a-f]{12}$", r"\1", str(value))
+        return abridged(re.sub(r"(@[0-9a-f]{4})[0-9a-f]{12}$", r"\1", str(value)))
     if not isinstance(value, float) or value.is_integer():
-        return as_text(value)
+        return abridged(as_text(value))
     turns = value / math.pi
     if not turns.is_integer():
         return f"{value:g}"

@@ -5,7 +5,10 @@ import re
 import shutil
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
+from jupyter_client import AsyncKernelManager
 
 import specsweep
 
@@ -36,10 +39,47 @@ def test_the_quickstart_shows_spectral_bias(clone):
     assert 2 * low < middle < high / 2
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=os.path.basename)
+def test_the_readme_shows_what_the_quickstart_prints(clone):
+    (shown,) = blocks(ROOT / "README.md", "text")
+    assert str(specsweep.spectral_bias(clone / "results/quickstart")).startswith(shown)
+
+
+def test_the_reference_has_every_public_name():
+    page = (ROOT / "docs/reference.md").read_text("utf-8")
+    names = {*specsweep.__all__, *(f"plot.{name}" for name in specsweep.plot.__all__)}
+    missing = names - set(re.findall(r"^### (\S+)", page, re.MULTILINE))
+    assert missing == {"Settings", "__version__", "plot", "plot.KINDS"}
+
+
+@pytest.mark.thorough
+def test_the_notebook_runs_and_gives_what_the_tutorial_shows(tmp_path):
+    notebook = nbformat.read(ROOT / "docs/tutorial.ipynb", 4)
+    nbformat.validate(notebook)
+    # Over sockets in a folder, so that the kernel opens no port.
+    manager = AsyncKernelManager(transport="ipc", ip=str(tmp_path / "k"))
+    client = nbclient.NotebookClient(notebook, manager, resources={"metadata": {"path": tmp_path}})
+    client.execute(cleanup_kc=True)
+    outputs = [each for cell in notebook.cells for each in cell.get("outputs", [])]
+    assert [each for each in outputs if each.get("name") == "stderr"] == []
+    shown = [each["data"] for each in outputs if "data" in each]
+    for table in blocks(ROOT / "docs/tutorial.md", "text"):
+        (data,) = (each for each in shown if each["text/plain"].startswith(table))
+        assert "<table>" in data["text/html"]
+    assert any('<progress value="1.000">' in each.get("text/html", "") for each in shown)
+    assert {"bias.pdf", "bias.caption.tex", "depth.html"} <= {p.name for p in tmp_path.iterdir()}
+
+
+WITH_PYTHON = [
+    pytest.param(page, marks=pytest.mark.thorough if page.name == "reference.md" else ())
+    for page in PAGES
+    if blocks(page, "python") and page.name != "tutorial.md"
+]
+
+
+@pytest.mark.parametrize("page", WITH_PYTHON, ids=os.path.basename)
 def test_python_examples(page, clone, monkeypatch):
     monkeypatch.chdir(clone)
-    exec("\n".join(blocks(page, "python")), {})
+    exec("\n".join(blocks(page, "python")), {"specsweep": specsweep})
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "yaml")], ids=os.path.basename)

@@ -215,7 +215,7 @@ def test_64_designs_draw_and_65_are_refused(tmp_path):
     results = specsweep.measure(
         sweep(tmp_path, TINY | WIDE, {"init_std": scales}), OF_ALL_CHARTS, serial=True
     )
-    for draw in untrained_charts().values():
+    for draw in untrained_charts("bias", "scores", "time").values():  # those have an axis
         chart = draw(results, where={"init_std": scales[:64]})
         assert drawn(chart)["design"].n_unique() == 64
         with pytest.raises(specsweep.InputError, match="65 designs are too many"):
@@ -227,7 +227,10 @@ def test_the_command_passes_options_to_the_charts_that_take_them(cli, results):
     cli("plot", results.location, "convergence", "--hold", "end", "-o", "a.svg")
     assert "holds to the end" in Path("a.svg").read_text("utf-8")
     for words, message in [
-        (["loss", "--hold", "end"], "no effect on the loss chart; it is for convergence"),
+        (
+            ["loss", "--hold", "end"],
+            "no effect on the loss chart; it is for bias, convergence, time",
+        ),
         (["robustness", "--measure", "kept"], "retained"),
     ]:
         refused = cli("plot", results.location, *words, "-o", "b.svg")

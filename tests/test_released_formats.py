@@ -52,7 +52,7 @@ def test_format_1_opens_whole_and_reading_it_changes_nothing(old, job):
     before, results = fingerprint(old), specsweep.load(old)
     assert results.tally == (2, 0, 0)
     for name in table_names(results):
-        if name not in ("bias", "noise_response"):  # it has one target, and no such measurement
+        if name not in ("bias", "scaling", "noise_response"):  # it lacks what those need
             assert view(name, select(results), Options()).rows
     assert results.runs.select(plainly(old).columns).equals(plainly(old))
     assert results.runs.select("beta1", "beta2").rows() == [(0.9, 0.999)] * 2

@@ -2,10 +2,14 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
+import polars as pl
 import pytest
 from conftest import OF_ALL_CHARTS
+from polars.testing import assert_frame_equal
+from synthetic import jump_at, write_run
 
 import specsweep
 from specsweep import plot
@@ -22,6 +26,7 @@ FIXED = {
     "epochs": 250,
     "input_scale": 4,
 }
+DESIGNS = "marks => marks.map(mark => mark.__data__.datum?.design).join()"
 # These keep Chromium from calling its makers.
 FLAGS = [
     "--disable-gpu",
@@ -51,7 +56,7 @@ def browser():
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(browser, tmp_path, whole, whole_report):
     """Open a folder's report. Any console message, error or request fails the test."""
     context, complaints = browser.new_context(offline=True), []
     page = context.new_page()
@@ -60,7 +65,11 @@ def show(browser, tmp_path):
     page.on("request", lambda r: r.is_navigation_request() or complaints.append(r.url))
 
     def opened(folder, **options):
-        page.goto(specsweep.report(folder, tmp_path / "report.html", **options).as_uri())
+        is_usual = folder is whole and not options
+        path = (
+            whole_report if is_usual else specsweep.report(folder, tmp_path / "a.html", **options)
+        )
+        page.goto(path.as_uri())
         page.wait_for_selector("body[aria-busy=false]")
         return page
 
@@ -81,6 +90,11 @@ def whole(tmp_path_factory):
         | OF_ALL_CHARTS,
     )
     return specsweep.run(job, tmp_path_factory.mktemp("whole"), serial=True, quiet=True)
+
+
+@pytest.fixture(scope="module")
+def whole_report(whole, tmp_path_factory):
+    return specsweep.report(whole, tmp_path_factory.mktemp("report") / "report.html")
 
 
 @pytest.fixture
@@ -107,7 +121,7 @@ def test_everything_draws_and_the_description_stays_text(show, whole):
     page = show(whole)
     for kind in plot.KINDS.keys() - {"search"}:
         assert page.locator(f"#chart-{kind} .role-mark > *").count() > 0, kind
-    for name in table_names(whole):
+    for name in set(table_names(whole)) - {"times", "scaling"}:
         assert page.locator(f"#table-{name} tbody tr").count() > 0, name
     assert page.inner_text(".description") == HOSTILE
     assert page.evaluate("window.ran") is None
@@ -126,13 +140,100 @@ def test_selectors_change_charts_and_tables(show, whole):
     choose(page, encoding="linear")
     assert (cells.count(), runs.count()) == (before / 2, 4)
     for kind in plot.KINDS.keys() - {"search"}:
-        text = page.text_content(f"#chart-{kind} svg.marks")
-        assert "encoding = linear" in text
-        assert "encoding = constant" not in text
+        drawn = page.locator(f"#chart-{kind} .role-mark > *").evaluate_all(DESIGNS)
+        assert "encoding = linear" in drawn, kind
+        assert "encoding = constant" not in drawn, kind
+        assert "are not filtered" in page.text_content(f"#chart-{kind} .role-title-subtitle")
+    assert page.locator("#summary .if-filtered").is_visible()
+    assert "do not change this table" in page.inner_text("#table-redundancy")
     choose(page, entanglement="ladder")
     assert (cells.count(), runs.count()) == (before / 4, 2)
     choose(page, encoding="")
     assert (cells.count(), runs.count()) == (before / 2, 4)
+
+
+def test_filtering_changes_no_colour_and_no_tick(show, whole):
+    page = show(whole)
+    points = page.locator("#chart-forecast .role-mark > path[aria-label*='encoding = linear']")
+    ticks = page.locator("#chart-forecast .role-axis-label")
+
+    def looks():
+        fills = points.evaluate_all("marks => marks.map(mark => mark.getAttribute('fill'))")
+        return fills, ticks.all_text_contents()
+
+    before = looks()
+    choose(page, encoding="linear")
+    assert len(set(before[0])) == 2
+    assert looks() == before
+
+
+def test_the_first_screen_says_what_was_found(show, tmp_path):
+    folder, wide = tmp_path / "out", {"encoding": "linear"}
+    for seed in range(6):
+        write_run(folder, jump_at(50, 800), seed=seed, eval_every=1, n_points=10)
+        write_run(folder, jump_at(50, None), seed=seed, eval_every=1, n_points=10, **wide)
+    page = show(folder)
+    assert "12 runs of 2 designs trained circuits of 2 qubits and 8" in page.inner_text("#trained")
+    findings = page.inner_text("#findings")
+    assert "is 2 [2, 2] with constant encoding; ≥ 2.16 [2.16, ∞] with linear encoding" in findings
+    assert "In 1 design, training ended before" in findings
+    assert "the grid aliases the model" in page.inner_text("#cautions")
+    for part in ("#trained", "#findings", "#cautions"):
+        box = page.locator(part).bounding_box()
+        assert box["y"] + box["height"] < page.viewport_size["height"]
+    assert page.locator("figure").first.get_attribute("id") == "chart-bias"
+    assert str(tmp_path) not in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_a_table_downloads_as_the_command_saves_it(show, whole, cli):
+    page = show(whole)
+    choose(page, encoding="linear")
+    with page.expect_download() as downloading:
+        page.click("#table-convergence .download")
+    cli("table", whole.location, "-o", "all.csv")
+    expected = pl.read_csv("all.csv").filter(encoding="linear")
+    assert_frame_equal(pl.read_csv(downloading.value.path()), expected, check_dtypes=False)
+
+
+def test_links_and_reloads_land_where_they_should(show, whole):
+    page = show(whole)
+
+    def settled(part):
+        page.wait_for_selector("body[aria-busy=false]")
+        return page.locator(part).bounding_box()["y"]
+
+    address = page.url
+    page.goto("about:blank")
+    page.goto(f"{address}?encoding=linear#chart-fit")
+    assert 0 < settled("#chart-fit") < 100
+    assert page.inner_text("#chosen") == "2 of 4 designs"
+    page.click("nav a[href='#table-bias']")
+    assert 0 < settled("#table-bias") < 100
+    page.select_option("select[name=entanglement]", "ladder")
+    assert 0 < settled("#table-bias") < 100
+    page.mouse.wheel(0, -700)
+    page.wait_for_function("history.state?.id.startsWith('chart')")
+    page.wait_for_timeout(300)
+    before = settled("#table-bias")
+    page.reload()
+    assert settled("#table-bias") == pytest.approx(before, abs=2)
+    assert page.inner_text("#chosen") == "1 of 4 designs"
+
+
+def test_a_print_to_a4_holds_every_column_panel_and_legend(show, whole):
+    page, printable = show(whole), round((210 - 2 * 14) / 25.4 * 96)
+    page.set_viewport_size({"width": printable, "height": 1000})
+    page.emulate_media(media="print")
+    edges = page.locator("th, .marks, .role-legend, .role-column-header, .role-title").evaluate_all(
+        "parts => parts.map(part => [part.textContent, part.getBoundingClientRect().right])"
+    )
+    assert len(edges) > 150
+    assert [text for text, right in edges if right > printable + 1] == []
+    if shutil.which("pdftotext"):
+        printed = page.pdf(prefer_css_page_size=True)
+        text = subprocess.check_output(["pdftotext", "-raw", "-", "-"], input=printed).decode()
+        for heading in {*page.locator("th").all_inner_texts(), "amplitude ratio"}:
+            assert heading.replace(" ", "") in "".join(text.split())
 
 
 def test_partial_results_say_so_and_name_what_is_left_out(show, whole, copy):
@@ -155,7 +256,7 @@ def test_a_folder_in_which_every_run_failed(show, whole, copy):
 
 def test_more_designs_than_a_chart_holds(show, whole, monkeypatch):
     monkeypatch.setattr("specsweep.reporting.sections.MOST_PANELS", 2)
-    page = show(whole)
+    page = show(whole.location)
     assert "Charts hold 2 of the 4 designs" in page.inner_text("body")
     choose(page, encoding="linear")
     assert "none of the chosen designs" in page.inner_text("#chart-loss")

@@ -6,11 +6,9 @@ none.
 """
 
 import math
-from typing import Any
 
 import polars as pl
 
-from specsweep.analysis.selection import By, Source, Where
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import bounded_medians, caveat_counts
 from specsweep.errors import InputError
@@ -59,13 +57,3 @@ def bias_table(study: Study) -> pl.DataFrame:
     )
     estimates = bounded_medians(biases, ["design_id"], "bias", WIDEST_BIAS)
     return study.selection.labelled(counts.join(estimates, "design_id"))
-
-
-def spectral_bias(
-    results: Source, by: By = None, where: Where = None, *, best: str | None = None, **rule: Any
-) -> pl.DataFrame:
-    """For each design, the median α in T ∝ k^α; 0 means that all frequencies come together.
-
-    `rule` and `best` are as for `convergence`.
-    """
-    return bias_table(Study.read(results, by, where, best, **rule))

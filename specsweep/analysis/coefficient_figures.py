@@ -3,7 +3,6 @@
 import polars as pl
 
 from specsweep.analysis.measured import Measured
-from specsweep.analysis.selection import By, Source, Where, select
 from specsweep.analysis.summaries import medians
 from specsweep.settings import SEEDS
 
@@ -40,10 +39,3 @@ def coefficients_table(measured: Measured) -> pl.DataFrame:
         names = [name, f"{name}_low", f"{name}_high"]
         table = table.join(medians(runs, keys, pl.col(name), names), keys)
     return measured.selection.labelled(table.sort(keys), measured.name)
-
-
-def coefficient_summary(results: Source, by: By = None, where: Where = None) -> pl.DataFrame:
-    """For each design, before and after training: medians of `run_figures`, with 95% intervals."""
-    measured = Measured(select(results, by, where), "coefficients")
-    measured.warn()
-    return coefficients_table(measured)

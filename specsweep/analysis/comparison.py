@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from specsweep.analysis.bias import WIDEST_BIAS, log_times, run_biases
-from specsweep.analysis.selection import By, Selection, Source, Where, by_setting
+from specsweep.analysis.selection import Selection, by_setting
 from specsweep.analysis.study import Study, run_times
 from specsweep.analysis.summaries import bounded_medians, caveat_counts, difference
 from specsweep.errors import InputError
@@ -146,20 +146,3 @@ def comparison_table(study: Study, against: Mapping[str, Any] | None) -> pl.Data
         pairs, "design_id", "semi", maintain_order="left"
     )
     return labelled.select(pl.exclude("reference_id"), "reference_id")
-
-
-def compare(
-    results: Source,
-    by: By = None,
-    where: Where = None,
-    *,
-    against: Mapping[str, Any] | None = None,
-    best: str | None = None,
-    **rule: Any,
-) -> pl.DataFrame:
-    """Each design against a reference, paired by seed: ratios of times and the shift in bias.
-
-    The reference is the same design with the settings in `against`, or by default the one design
-    nearest to the defaults.
-    """
-    return comparison_table(Study.read(results, by, where, best, **rule), against)

@@ -4,8 +4,6 @@ import math
 
 import polars as pl
 
-from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import By, Source, Where
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import count_of, finite_or_null, medians
 
@@ -79,27 +77,6 @@ def convergence_table(study: Study) -> pl.DataFrame:
     if study.selection.runs["shots_per_epoch"].count():
         table = table.join(_in_shots(study), POINT, "left")
     return study.selection.labelled(table.sort(POINT))
-
-
-def convergence(
-    results: Source,
-    by: By = None,
-    where: Where = None,
-    *,
-    tolerance: float = Rule.tolerance,
-    hold: int | str = Rule.hold,
-    criterion: str = Rule.criterion,
-    best: str | None = None,
-) -> pl.DataFrame:
-    """Median epochs to converge for each design and target frequency, with a 95% interval.
-
-    The median lies from `median_min` to `median_epochs`. That or an end of the interval is null
-    where it may lie past the last epoch, and the interval is null below six seeds.
-    """
-    study = Study.read(
-        results, by, where, best, tolerance=tolerance, hold=hold, criterion=criterion
-    )
-    return for_files(convergence_table(study))
 
 
 def for_files(table: pl.DataFrame) -> pl.DataFrame:

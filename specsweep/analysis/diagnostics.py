@@ -1,17 +1,10 @@
 """Measurements that give one figure a design, in a column of their own name."""
 
-from collections.abc import Callable
-from typing import Any
-
 import polars as pl
 
 from specsweep.analysis.measured import Measured
-from specsweep.analysis.selection import By, Source, Where, select
-from specsweep.errors import InputError
-from specsweep.measurements import MEASUREMENTS, read_measurement
-from specsweep.measurements.measuring import DesignFigure, Subject
-from specsweep.settings import Settings
-from specsweep.training.loop import one_thread
+from specsweep.measurements import MEASUREMENTS
+from specsweep.measurements.measuring import DesignFigure
 
 
 def beside(name: str) -> tuple[str, ...]:
@@ -43,32 +36,3 @@ def figure_table(measured: Measured) -> pl.DataFrame:
         )
     )
     return measured.selection.labelled(table, name)
-
-
-def _function(name: str) -> Callable[..., pl.DataFrame]:
-    def diagnostic(
-        source: Settings | Source, by: By = None, where: Where = None, **options: Any
-    ) -> pl.DataFrame:
-        if isinstance(source, Settings):
-            measurement = read_measurement(name, options)
-            measurement.check(source.parts)
-            with one_thread():
-                return pl.DataFrame(measurement.measure(Subject(source.parts)))
-        if options:
-            raise InputError(f"options of {name} apply when it is measured, not to stored results")
-        measured = Measured(select(source, by, where), name)
-        measured.warn()
-        return figure_table(measured)
-
-    diagnostic.__name__ = diagnostic.__qualname__ = name
-    diagnostic.__doc__ = (
-        f"Given `Settings` and options, measure {name} here and now, and return its rows.\n\n"
-        "Given results, return the stored figure of each design."
-    )
-    return diagnostic
-
-
-trainability = _function("trainability")
-expressibility = _function("expressibility")
-entangling_capability = _function("entangling_capability")
-correlation = _function("correlation")

@@ -1,7 +1,6 @@
 """Read a measurement for chosen runs, without ever mixing its options or versions of its code."""
 
 import json
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,7 @@ import polars as pl
 
 from specsweep.analysis.selection import Selection
 from specsweep.attachments import Name
-from specsweep.errors import InputError
+from specsweep.errors import Caution, InputError
 from specsweep.measurements import kind_of
 from specsweep.measurements.own_measurement import OwnMeasurement
 from specsweep.settings import SEEDS
@@ -73,11 +72,6 @@ class Measured:
     def options(self) -> dict[str, Any]:
         return dict(json.loads(self._options_text(self.options_id)))
 
-    def warn(self) -> None:
-        """For callers that return a bare frame, which has no place for the notes."""
-        for note in self.selection.outdated_notes + self.notes:
-            warnings.warn(note, stacklevel=3)
-
     @property
     def notes(self) -> list[str]:
         """What a reader must know about rows that are out of date, or were left out."""
@@ -86,12 +80,16 @@ class Measured:
             function = as_label(self._label("function", self.options_id))
             notes.append(f"Measured by {function}, with {self._options_text(self.options_id)}.")
         if lacking := len(self.selection.runs) - len(self.run_ids):
-            notes.append(f"{lacking:,} of these runs have no {self.name} with the options used.")
+            notes.append(
+                Caution(f"{lacking:,} of these runs have no {self.name} with the options used.")
+            )
         if others := [key for key in self._sets if key != self.options_id]:
             listed = "; ".join(f"{key} is {self._options_text(key)}" for key in others)
             notes.append(
-                f"Only options={self.options_id} is used, which is "
-                f"{self._options_text(self.options_id)}. "
-                f"Choose another with --where options=ID: {listed}."
+                Caution(
+                    f"Only options={self.options_id} is used, which is "
+                    f"{self._options_text(self.options_id)}. "
+                    f"Choose another with --where options=ID: {listed}."
+                )
             )
         return notes

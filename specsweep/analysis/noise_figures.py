@@ -3,8 +3,6 @@
 import polars as pl
 
 from specsweep.analysis.measured import Measured
-from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import By, Source, Where, select
 from specsweep.analysis.summaries import count_of, medians
 
 FIGURES = ("aligned", "retained", "train_loss", "test_loss", "test_accuracy")
@@ -24,12 +22,3 @@ def noise_response_table(measured: Measured, tolerance: float) -> pl.DataFrame:
         never_learnt=pl.when(has_peak).then(2 * pl.col("learnt") <= pl.col("runs"))
     )
     return measured.selection.labelled(table, measured.name)
-
-
-def noise_response(
-    results: Source, by: By = None, where: Where = None, *, tolerance: float = Rule.tolerance
-) -> pl.DataFrame:
-    """For each design, noise, rate and target frequency: medians over seeds, with 95% intervals."""
-    measured = Measured(select(results, by, where), "noise_response")
-    measured.warn()
-    return noise_response_table(measured, Rule.read(tolerance=tolerance).tolerance)

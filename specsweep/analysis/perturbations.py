@@ -7,8 +7,6 @@ import polars as pl
 
 from specsweep import values
 from specsweep.analysis.measured import Measured
-from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import By, Source, Where, select
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import finite_or_null, medians
 from specsweep.errors import InputError
@@ -80,21 +78,3 @@ def robustness_table(
 
 def for_files(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(finite_or_null(*HALF))
-
-
-def robustness(
-    results: Source,
-    by: By = None,
-    where: Where = None,
-    *,
-    deltas: Sequence[float] | None = None,
-    tolerance: float = Rule.tolerance,
-) -> pl.DataFrame:
-    """For each design, target frequency and chosen δ: medians over seeds, with 95% intervals.
-
-    `half_delta` is null where `aligned` stays above a half at every measured δ.
-    """
-    measured = Measured(select(results, by, where), "robustness")
-    measured.warn()
-    study = Study(measured.selection, Rule.read(tolerance=tolerance))
-    return for_files(robustness_table(measured, deltas, study))

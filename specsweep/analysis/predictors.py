@@ -15,7 +15,6 @@ from specsweep.analysis.intervals import (
     resamples,
 )
 from specsweep.analysis.redundancy import log10_share
-from specsweep.analysis.selection import Source, Where
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import seed_matrix
 from specsweep.arrays import Floats
@@ -120,13 +119,3 @@ def redundancy_table(study: Study) -> pl.DataFrame:
     estimates = pl.DataFrame(schema=dict.fromkeys(["rho", "ci_low", "ci_high"], pl.Float64))
     table = pl.concat([estimates, *parts], how="diagonal_relaxed")
     return table.select(*apart, "predictor", *estimates.columns, *COUNTS)
-
-
-def redundancy_correlation(
-    results: Source, where: Where = None, *, best: str | None = None, **rule: Any
-) -> pl.DataFrame:
-    """The rank correlation of median convergence time with R / ΣR, and with frequency alone.
-
-    Runs that differ in anything but their circuit and target frequencies get rows of their own.
-    """
-    return redundancy_table(Study.read(results, None, where, best, **rule))

@@ -13,10 +13,13 @@ from specsweep.settings import Settings
 
 
 def redundancy(settings: Settings) -> pl.DataFrame:
-    """One row for each ω of the accessible spectrum, of either sign.
+    """The redundancy R(ω): how many terms of the circuit's expansion have each frequency ω.
 
     `log10_redundancy` is the paper's count. `log10_effective_redundancy` counts only encoding
     gates in the observable's backward light cone, and is −∞ where those cannot reach.
+
+    Example:
+        print(specsweep.redundancy(settings))
     """
     if not isinstance(settings, Settings):
         raise InputError(

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from specsweep.analysis.selection import By, Selection, Source, Where
-from specsweep.analysis.study import Study
+from specsweep.analysis.selection import Selection
 from specsweep.analysis.summaries import medians
 from specsweep.arrays import Floats
 from specsweep.circuits.models import CircuitModel
@@ -76,7 +75,8 @@ def run_scores(selection: Selection) -> pl.DataFrame:
     surrogates = {design_id: _surrogate_of(run) for design_id, run in selection.settings.items()}
     by_split: dict[tuple[Any, ...], dict[str, Any]] = {}
     rows, columns = [], ("run_id", "design_id", *SEEDS, "y_scale", "numerics_version", *_FIGURES)
-    for row in selection.runs.drop_nulls("test_loss").select(columns).iter_rows(named=True):
+    tested = selection.runs.drop_nulls("test_loss").sort("design_id", *SEEDS)
+    for row in tested.select(columns).iter_rows(named=True):
         circuit = surrogates[row["design_id"]]
         split = data_ids[row["design_id"]], row["phase_seed"], row["numerics_version"], circuit
         if split not in by_split or row["test_rmse"] is None:  # 0.1.0 stored no scores
@@ -103,7 +103,7 @@ def run_scores(selection: Selection) -> pl.DataFrame:
 
 def scores_table(selection: Selection) -> pl.DataFrame:
     """Best first among the designs that share their test: other errors are not comparable."""
-    runs, key = run_scores(selection), ["design_id"]
+    runs, key = selection.remembered("scores", lambda: run_scores(selection)), ["design_id"]
     table = runs.group_by(key, maintain_order=True).agg(runs=pl.len().cast(pl.Int64))
     for name in (*_FIGURES, "ratio"):
         estimates = medians(runs, key, pl.col(name), [name, f"{name}_low", f"{name}_high"])
@@ -119,15 +119,3 @@ def scores_table(selection: Selection) -> pl.DataFrame:
     ordered = table.with_row_index("place").with_columns(test=test)
     order = "test", -pl.col("test_accuracy"), "test_rmse"
     return ordered.sort(order, nulls_last=True, maintain_order=True).drop("place", "test")
-
-
-def scores(
-    results: Source, by: By = None, where: Where = None, *, best: str | None = None
-) -> pl.DataFrame:
-    """Median RMSE and R² on the test points for each design, in the data's units, best first.
-
-    Beside them stand the RMSE of the training mean, of a linear fit and, beyond the end, of the
-    last value. `ratio` is the design's RMSE over the best of those: below 1, it beats them all.
-    Two classes get their accuracy too, beside the majority class and logistic regression.
-    """
-    return scores_table(Study.read(results, by, where, best).selection)

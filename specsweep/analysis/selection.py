@@ -1,6 +1,5 @@
 """Choose runs and group them. Only seeds are pooled: a group is one design."""
 
-import os
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ import polars as pl
 
 from specsweep import values
 from specsweep.analysis.frequency_column import Frequencies
+from specsweep.analysis.gathering import Source, results_of
 from specsweep.attachments import Name
 from specsweep.circuits.family.ansatzes import ANSATZES
 from specsweep.circuits.family.encodings import ENCODINGS
@@ -21,10 +21,9 @@ from specsweep.errors import InputError, Problem, suggestion
 from specsweep.fixes import TRAINING
 from specsweep.settings import READERS, SEEDS, SETTINGS, Settings, keys_of
 from specsweep.store import layout
-from specsweep.store.results import Results, load
+from specsweep.store.results import Results
 from specsweep.store.scanning import Query
 
-Source: TypeAlias = Results | str | os.PathLike[str]
 By: TypeAlias = str | Sequence[str] | None
 Where: TypeAlias = Mapping[str, Any] | None
 """Settings and the value to keep, or a list of values."""
@@ -98,9 +97,9 @@ class Selection:
 
     @cached_property
     def _designs(self) -> pl.DataFrame:
-        columns = ["design_id", *DESIGN_KEYS, "run_id", "settings"]
+        columns = ["design_id", *DESIGN_KEYS, *SEEDS, "run_id", "settings"]
         both = pl.concat([self.runs.select(columns), self.failures.select(columns)])
-        return both.unique("design_id")
+        return both.sort(SEEDS).unique("design_id", keep="first")
 
     def _telling_keys(self) -> list[str]:
         designs = self._designs
@@ -218,9 +217,7 @@ class Selection:
 
 
 def select(source: Source, by: By = None, where: Where = None) -> Selection:
-    if not isinstance(source, Results | str | os.PathLike):
-        raise InputError(f"needs results or their folder, got {type(source).__name__}")
-    results = source if isinstance(source, Results) else load(source)
+    results = results_of(source)
     filters = by_setting("where", where)
     options_id = str(filters.pop("options", ""))
     selection = Selection(results, results.runs, results.failures, list(_read_by(by)), options_id)

@@ -1,15 +1,13 @@
 """Chosen runs with the bounds on their convergence times."""
 
-import warnings
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
 from specsweep.analysis.best import Best
 from specsweep.analysis.caveats import ALIASED, outside_spectrum
 from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import By, Selection, Source, Where, select
+from specsweep.analysis.selection import Selection
 from specsweep.settings import SEEDS
 from specsweep.values import as_text
 
@@ -61,14 +59,6 @@ class Study:
     def __init__(self, selection: Selection, rule: Rule, best: str | None = None) -> None:
         self.rule, self._all = rule, selection
         self.best = Best(selection, best.lower()) if best else None
-
-    @classmethod
-    def read(cls, results: Source, by: By, where: Where, best: str | None, **rule: Any) -> "Study":
-        """For functions that return a bare frame, which has no place for notes."""
-        selection = select(results, by, where)
-        for note in selection.outdated_notes:
-            warnings.warn(note, stacklevel=3)
-        return cls(selection, Rule.read(**rule), best)
 
     @cached_property
     def selection(self) -> Selection:

@@ -24,7 +24,9 @@ InputScale = Annotated[
         "periodic on [0, 1).",
     ),
 ]
-InputShift = Annotated[float, Setting(values.angle, "It is added to `input_scale` · x.")]
+InputShift = Annotated[
+    float, Setting(values.angle, "The constant that is added to `input_scale` · x.")
+]
 
 
 class CircuitModel(WithNoise, Learner):
@@ -33,7 +35,7 @@ class CircuitModel(WithNoise, Learner):
     input_scale: InputScale = 1.0
     input_shift: InputShift = 0.0
     trainable_output: Annotated[
-        bool, Setting(values.switch, "Trains a and b in a·f + b, from 1 and 0.")
+        bool, Setting(values.switch, "Makes the output a·f + b, and trains a and b from 1 and 0.")
     ] = False
 
     def build(self) -> Circuit:

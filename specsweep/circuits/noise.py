@@ -83,21 +83,23 @@ class WithNoise(Part):
         ),
     ] = 0.0
     depolarizing: Annotated[
-        float, Setting(probability, "X, Y and Z each have a third of this rate.")
+        float, Setting(probability, "The probability of an error, shared equally among X, Y and Z.")
     ] = 0.0
-    bit_flip: Annotated[float, Setting(probability, "The rate of X.")] = 0.0
-    phase_flip: Annotated[float, Setting(probability, "The rate of Z.")] = 0.0
+    bit_flip: Annotated[float, Setting(probability, "The probability of an X error.")] = 0.0
+    phase_flip: Annotated[float, Setting(probability, "The probability of a Z error.")] = 0.0
     amplitude_damping: Annotated[
         float, Setting(probability, "The rate γ at which state 1 decays to state 0.")
     ] = 0.0
     phase_damping: Annotated[
-        float, Setting(probability, "The γ by whose √(1 − γ) coherence shrinks.")
+        float,
+        Setting(probability, "The rate γ of dephasing, which multiplies coherences by √(1 − γ)."),
     ] = 0.0
     noise_on: Annotated[
         str,
         Setting(
             values.name(_FOLLOWED),
-            "Which gates those five follow, in that order and on each of the gate's qubits: `all`, "
+            "Which gates the five channels above follow, in that order and on each of the "
+            "gate's qubits: `all`, "
             "`encoding`, `trainable`, `entanglers`, or `end` for once on every qubit.",
         ),
     ] = "all"

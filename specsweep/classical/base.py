@@ -23,7 +23,7 @@ Width = Annotated[
     Setting(
         _width,
         "The units in each hidden layer of a network, by default as many as give it about the "
-        "circuit's parameters. For `fourier`, the frequencies to draw at random, by default none.",
+        "circuit's parameters. For `fourier`, how many frequencies to draw, by default all.",
         Follows("`auto`", lambda known: None),
     ),
 ]

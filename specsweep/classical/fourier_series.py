@@ -103,7 +103,10 @@ class FourierSeries(Classical):
     layout_seed: int = 0
     fourier_weights: Annotated[
         str,
-        Setting(values.name(WEIGHTINGS), "`flat`, or each frequency by its `redundancy`."),
+        Setting(
+            values.name(WEIGHTINGS),
+            "`flat` weights all frequencies alike, and `redundancy` by theirs.",
+        ),
     ] = "flat"
     width: Width
 

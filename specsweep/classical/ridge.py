@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from specsweep.errors import InputError
 _PENALTIES = np.geomspace(1e-10, 10, 45)  # for each row, against a kernel that is 1 at distance 0
 _MOST_WORK = 3e10  # about a second
 _MOST_NUMBERS = 3e7
+_Modes = tuple[Floats, Floats, Floats]
 
 
 def _kernel(axes: Sequence[Axis], x: Floats, others: Floats) -> Floats:
@@ -25,7 +27,7 @@ def _kernel(axes: Sequence[Axis], x: Floats, others: Floats) -> Floats:
     return kernel
 
 
-def _modes(axes: Sequence[Axis], train: Floats, x: Floats) -> tuple[Floats, Floats, Floats] | None:
+def _modes(axes: Sequence[Axis], train: Floats, x: Floats) -> _Modes | None:
     """The kernel's eigenvectors U and eigenvalues at the training points, and K(x, train) U."""
     rows, terms = len(train), count_of_terms(axes)
     listed = sum(len(axis.weights) for axis in axes) if terms > rows else terms
@@ -39,9 +41,19 @@ def _modes(axes: Sequence[Axis], train: Floats, x: Floats) -> tuple[Floats, Floa
     return vectors, roots**2, terms_at(axes, x) @ directions.T * roots
 
 
-def _tuned(axes: Sequence[Axis], train: Sample, x: Floats) -> tuple[float, Floats] | None:
+@lru_cache(maxsize=len(WEIGHTINGS))
+def _shared_modes(circuit: CircuitModel, weighting: str, train: bytes, x: bytes) -> _Modes | None:
+    """They do not depend on the labels, so the seeds of a made-up target share them."""
+    points = (np.frombuffer(each).reshape(-1, circuit.n_features) for each in (train, x))
+    return _modes(axes_of(circuit, weighting), *points)
+
+
+def _tuned(
+    circuit: CircuitModel, weighting: str, train: Sample, x: Floats
+) -> tuple[float, Floats] | None:
     """The least error over the points left out, and that penalty's predictions at x."""
-    if (modes := _modes(axes, train.x, x)) is None:
+    points = (np.asarray(each, np.float64).tobytes() for each in (train.x, x))
+    if (modes := _shared_modes(circuit, weighting, *points)) is None:
         return None
     (vectors, sizes, at_x), labels = modes, train.y - train.y.mean()
     divisors, along = sizes[:, None] + len(labels) * _PENALTIES, (labels @ vectors)[:, None]
@@ -58,6 +70,6 @@ def ridge_fit(circuits: Sequence[CircuitModel], train: Sample, x: Floats) -> Flo
     distinct, fits = Sample(points, np.bincount(inverse.ravel(), train.y) / counts), []
     for circuit, weighting in itertools.product(circuits, WEIGHTINGS):
         with contextlib.suppress(InputError):
-            if fit := _tuned(axes_of(circuit, weighting), distinct, x):
+            if fit := _tuned(circuit, weighting, distinct, x):
                 fits.append(fit)
     return min(fits, key=lambda fit: fit[0])[1] if fits else None

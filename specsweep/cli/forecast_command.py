@@ -24,8 +24,8 @@ def forecast(
     """
     from specsweep.forecasting import forecast_into
     from specsweep.jobs.job import Job
+    from specsweep.tables.fitting import plain_text
     from specsweep.tables.rows import Options
-    from specsweep.tables.saving import plain_text
     from specsweep.tables.views import view
 
     selection = forecast_into(Job.load(job, overrides or ()), out, workers, serial=serial)

@@ -47,6 +47,9 @@ Criterion = Annotated[
     str | None,
     typer.Option(metavar="complex|amplitude", help="Whether phase counts.  [default: complex]"),
 ]
+Best = Annotated[
+    str | None, typer.Option(metavar="KEY", help="Take each design at its best value of this axis.")
+]
 TableFile = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help=".csv .parquet .md .tex")
 ]

@@ -27,7 +27,7 @@ def run(
     serial: Serial = False,
     retry_failed: RetryFailed = False,
 ) -> None:
-    """Train the job's missing runs and print convergence times, and a data set's scores.
+    """Train the job's missing runs and print convergence times, and the bias or the scores.
 
     The same command starts, resumes and extends a sweep.
     """
@@ -38,17 +38,18 @@ def run(
 
 
 def _about_training(selection: "Selection") -> list[str]:
-    """Scores come last, where they stay in view."""
+    """The one figure of each design comes last, where it stays in view."""
     if not selection.runs.drop_nulls("dataset")["test_loss"].count():
-        return ["convergence"]
+        sizes = selection.frequencies.targets.group_by("run_id").n_unique()["length"]
+        return ["convergence", "bias"] if (sizes > 1).any() else ["convergence"]
     return ["convergence", "scores"] if len(selection.frequencies.targets) else ["scores"]
 
 
 def _print_tables(results: "Results", planned: "Plan") -> None:
     """Convergence times and scores, or the measurements of a job that trains nothing."""
     from specsweep.analysis.selection import select
+    from specsweep.tables.fitting import plain_text
     from specsweep.tables.rows import Options
-    from specsweep.tables.saving import plain_text
     from specsweep.tables.views import view
 
     run_ids, measured = planned.record.run_ids, [each.table for each in planned.job.measurements]
@@ -58,6 +59,10 @@ def _print_tables(results: "Results", planned: "Plan") -> None:
         try:
             selection = select(results, where={"run_id": run_ids})
             names = measured if measured and selection.is_untrained else _about_training(selection)
-            say("\n\n".join(plain_text(view(name, selection, Options())) for name in names))
+            *first, last = (view(name, selection, Options()) for name in names)
+            for made in first:  # a note that both have is printed once
+                own_notes = [note for note in made.notes if note not in last.notes]
+                say(plain_text(made._replace(notes=own_notes)) + "\n")
+            say(plain_text(last))
         except InputError as error:  # damage elsewhere in the folder is no fault of this job
             say(f"warning: no table, since {error}", sys.stderr)

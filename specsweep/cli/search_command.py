@@ -22,8 +22,8 @@ def search(
     from specsweep.analysis.selection import select
     from specsweep.jobs.space import Space
     from specsweep.searching import conducting
+    from specsweep.tables.fitting import plain_text
     from specsweep.tables.rows import Options
-    from specsweep.tables.saving import plain_text
     from specsweep.tables.views import view
 
     space = Space.load(job, overrides or ())

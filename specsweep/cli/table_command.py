@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from specsweep.cli.options import (
+    Best,
     By,
     Criterion,
     Directory,
@@ -27,7 +28,8 @@ def table(
         str,
         typer.Argument(
             metavar="[TABLE]",
-            help="convergence, bias, comparison, redundancy, scores, search, runs or a measurement",
+            help="convergence, times, bias, comparison, scaling, redundancy, scores, search, runs "
+            "or a measurement",
         ),
     ] = "convergence",
     where: Where = None,
@@ -36,10 +38,7 @@ def table(
     tolerance: Tolerance = None,
     hold: Hold = None,
     criterion: Criterion = None,
-    best: Annotated[
-        str | None,
-        typer.Option(metavar="KEY", help="Take each design at its best value of this axis."),
-    ] = None,
+    best: Best = None,
     against: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="For comparison: what to compare each design with."),
@@ -54,8 +53,9 @@ def table(
     """Print or save a table."""
     from specsweep.analysis.rule import Rule
     from specsweep.analysis.selection import select
+    from specsweep.tables.fitting import plain_text
     from specsweep.tables.rows import Options
-    from specsweep.tables.saving import TABLE_FORMATS, checked_suffix, plain_text
+    from specsweep.tables.saving import TABLE_FORMATS, checked_suffix
     from specsweep.tables.views import view
 
     if output:

@@ -98,7 +98,7 @@ class Dataset(Tabulated):
         tuple[Column, ...],
         _in_reading(
             read_columns,
-            "The columns of its inputs: names, positions from 0 (from the end if negative), or "
+            "The data set's input columns: names, positions from 0 (from the end if negative), or "
             "ranges such as `0..9`.",
         ),
     ] = USUAL_COLUMNS[0]
@@ -106,7 +106,7 @@ class Dataset(Tabulated):
         Column,
         _in_reading(
             read_column,
-            "The column of its labels. A range such as `jan..dec` spreads each row's values "
+            "The data set's column of labels. A range such as `jan..dec` spreads each row's values "
             "evenly over a step of x.",
         ),
     ] = USUAL_COLUMNS[1]
@@ -130,7 +130,7 @@ class Dataset(Tabulated):
         str,
         _in_reading(
             values.name(["auto", "point", "comma"]),
-            "`point` or `comma`, if the file leaves it open. The other then separates thousands.",
+            "`point` or `comma`, if the file leaves it open. The other mark separates thousands.",
         ),
     ] = "auto"
     outliers: Annotated[
@@ -149,12 +149,17 @@ class Dataset(Tabulated):
     test_share: Annotated[
         float,
         Setting(
-            values.share, "The share of its rows held out for `test_loss`, which is null at 0."
+            values.share,
+            "The share of the data set's rows held out for `test_loss`, which is null at 0.",
         ),
     ] = 0.2
     test_dataset: Annotated[
         Attachment | None,
-        Setting(_source, "A second file, read alike, in place of a split.", names_file=True),
+        Setting(
+            _source,
+            "A file of test rows, read with the same settings, in place of a split.",
+            names_file=True,
+        ),
     ] = None
     scaling: Annotated[
         str,

@@ -24,7 +24,8 @@ class DataSource(Part):
     noise_std: Annotated[
         float,
         Setting(
-            values.non_negative, "Normal noise on the training labels. Test labels stay clean."
+            values.non_negative,
+            "The standard deviation of normal noise on the training labels. Test labels get none.",
         ),
     ] = 0.0
     validating: Annotated[
@@ -164,7 +165,8 @@ class Tracking(Part):
         int,
         Setting(
             _degree,
-            "The degree of the polynomial that a data set's spectrum is fitted beside, or `none`.",
+            "The degree of the polynomial that is fitted together with a data set's "
+            "sinusoids, or `none`.",
             Follows(
                 "the data's own", lambda known: known.data.usual_trend(known.track_frequencies)
             ),

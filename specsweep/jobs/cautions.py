@@ -197,7 +197,7 @@ def _named(run: Settings, keys: list[str]) -> str:
     return ", ".join(f"{k}={as_label(run.record[k])}" for k in keys if run.record[k] is not None)
 
 
-def warnings_for(runs: Sequence[Settings]) -> list[str]:
+def warnings_for(runs: Sequence[Settings], noun: str = "runs") -> list[str]:
     """Each warning once, with the runs that it concerns."""
     found: defaultdict[str, list[Settings]] = defaultdict(list)
     for run in runs:
@@ -206,7 +206,7 @@ def warnings_for(runs: Sequence[Settings]) -> list[str]:
     warnings = []
     for text, concerned in list(found.items())[:_MOST_WARNINGS]:
         which = f" ({apart})" if (apart := _setting_apart(concerned, runs)) else ""
-        warnings.append(f"in {len(concerned):,} of {len(runs):,} runs{which}, {text}")
+        warnings.append(f"in {len(concerned):,} of {len(runs):,} {noun}{which}, {text}")
     if left_out := len(found) - len(warnings):
         warnings.append(f"and {left_out:,} more like these")
     designs = list({run.design_id: run for run in runs}.values())

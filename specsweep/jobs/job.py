@@ -22,10 +22,18 @@ def draft_of(path: str | os.PathLike[str], overrides: Iterable[str]) -> Draft:
 
 
 class Job:
-    """A validated set of runs: `Job(fixed={...}, grid={...}, cases=[...], seeds=10)`.
+    """A checked set of runs, with the same sections as a job file.
 
     `runs` holds one `Settings` for each distinct experiment, and `designs` one run of each design.
-    `load` and `override` give the sections as a `draft`, which knows where each was written.
+
+    Args:
+        name: The job's name. Its results go to `results/<name>` by default.
+        sections: `fixed` has the settings that all runs share, and `grid` those that vary, with a
+            list of values each. `cases`, `seeds`, `measure` and `description` are optional too.
+
+    Example:
+        grid = {"encoding": ["constant", "linear"]}
+        job = specsweep.Job("small", fixed=settings.departures, grid=grid, seeds=2)
     """
 
     def __init__(self, name: str = "job", draft: Draft | None = None, **sections: Any) -> None:

@@ -60,7 +60,15 @@ Point = Mapping[str, Any]
 
 
 class Space(ReadJob):
-    """`Space(fixed={...}, grid={...}, search={...}, seeds=6)`, as a `Job` but with ranges."""
+    """The designs that `search` may try. It is like a `Job`, but its grid may hold ranges.
+
+    Example:
+        space = specsweep.Space(
+            fixed={"n_qubits": 2, "frequencies": [1], "epochs": 90},
+            grid={"n_layers": {"from": 4, "to": 12}, "encoding": ["constant", "linear"]},
+            search={"objective": "loss", "budget": 4},
+        )
+    """
 
     def __init__(self, name: str = "search", draft: Draft | None = None, **sections: Any) -> None:
         self.name, self.ranges = name, dict[str, Range]()

@@ -34,7 +34,16 @@ FOLDERS = (
     "checkpoints",
     "searches",
 )
-_OTHER_TABLES = ("convergence", "bias", "comparison", "redundancy", "scores", "search")
+_OTHER_TABLES = (
+    "convergence",
+    "times",
+    "bias",
+    "comparison",
+    "scaling",
+    "redundancy",
+    "scores",
+    "search",
+)
 
 
 def read_measurement(name: Any, options: Any) -> Measurement:

@@ -1,11 +1,13 @@
-"""Charts. Each function takes results, `by` and `where`, and returns a plain Altair chart.
+"""Charts. Each function returns a plain Altair chart, and raises `InputError` if it does not apply.
 
-One that does not apply to the runs raises `InputError`.
+All take `results`, `by` and `where` as the tables do, and `tolerance`, `hold` and `criterion` where
+they time a frequency. `style` is "screen", "paper" for a journal's column, or "paper-wide" for two.
 """
 
 import inspect
 from collections.abc import Callable
 
+from specsweep.plot.answers import bias, scores, time
 from specsweep.plot.chart_files import save
 from specsweep.plot.curves import fit, loss
 from specsweep.plot.designs import (
@@ -18,13 +20,18 @@ from specsweep.plot.fronts import search
 from specsweep.plot.heat_maps import dynamics, robustness
 from specsweep.plot.panels import Chart
 from specsweep.plot.scatters import entanglement, forecast
+from specsweep.plot.styles import caption
 from specsweep.plot.times import convergence
 from specsweep.plot.under_noise import noise_response
 from specsweep.plot.untrained import power, spectrum
 
 _CHARTS = (
-    dynamics,
+    bias,
+    scores,
+    search,
     convergence,
+    time,
+    dynamics,
     loss,
     fit,
     spectrum,
@@ -37,7 +44,6 @@ _CHARTS = (
     entangling_capability,
     entanglement,
     correlation,
-    search,
 )
 KINDS: dict[str, Callable[..., Chart]] = {draw.__name__: draw for draw in _CHARTS}
 
@@ -50,6 +56,8 @@ def options_of(kind: str) -> list[str]:
 
 __all__ = [
     "KINDS",
+    "bias",
+    "caption",
     "convergence",
     "correlation",
     "dynamics",
@@ -63,7 +71,9 @@ __all__ = [
     "power",
     "robustness",
     "save",
+    "scores",
     "search",
     "spectrum",
+    "time",
     "trainability",
 ]

@@ -1,8 +1,13 @@
 """Logarithmic axes, which Vega neither labels well nor keeps when they meet a zero."""
 
 import math
+from typing import Any
 
 import altair as alt
+import polars as pl
+
+from specsweep.analysis.study import Study
+from specsweep.errors import chosen_from
 
 
 def decades(
@@ -40,3 +45,27 @@ def from_zero(high: float, linear_below: float = 1) -> tuple[alt.Scale, alt.Axis
     return scale, alt.Axis(
         values=[0, *ticks(linear_below, max(high, linear_below))], gridColor="#eee"
     )
+
+
+class EpochAxis:
+    """By default it is logarithmic if a linear one would squeeze some frequency into a sliver."""
+
+    def __init__(self, study: Study, kind: str) -> None:
+        kind, runs = (
+            chosen_from(("auto", "linear", "log"), kind, "epoch axis"),
+            study.selection.runs,
+        )
+        self._last, self._first = max(runs["epochs"]), min(runs["eval_every"].fill_null(1))
+        self.is_logarithmic = kind == "log" and self._last > 0
+        if kind == "auto" and self._last >= 100 * self._first:
+            times = study.times.group_by("design_id", "frequency").agg(pl.median("at_least"))
+            self.is_logarithmic = bool((times["at_least"] < self._last / 20).any())
+
+    @property
+    def looks(self) -> dict[str, Any]:
+        if not self.is_logarithmic:
+            axis = alt.Axis(grid=False, tickCount=5, tickMinStep=1, format=",d")
+            return {"title": "epoch", "scale": alt.Scale(nice=False), "axis": axis}
+        powers = [10**n for n in range(12) if self._first <= 10**n <= self._last]
+        axis = alt.Axis(grid=False, values=[0, *powers], format=",d")
+        return {"title": "epoch", "scale": from_zero(self._last, self._first)[0], "axis": axis}

@@ -3,14 +3,27 @@
 import altair as alt
 import polars as pl
 
+from specsweep.analysis.caveats import explained
+from specsweep.analysis.gathering import Source
 from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import By, Source, Where
+from specsweep.analysis.selection import By, Where
 from specsweep.analysis.study import Study
 from specsweep.errors import InputError
-from specsweep.plot.axes import decades
+from specsweep.plot.axes import EpochAxis, decades
+from specsweep.plot.captions import described
 from specsweep.plot.decisions import decision_surfaces
-from specsweep.plot.panels import BLUE, ORANGE, Chart, charted, panels
+from specsweep.plot.panels import (
+    BLUE,
+    ORANGE,
+    Chart,
+    charted,
+    colour_by,
+    design_labels,
+    inline,
+    panels,
+)
 from specsweep.plot.reduction import drawn_epochs
+from specsweep.plot.styles import takes_style
 from specsweep.plot.surfaces import surfaces
 from specsweep.plot.units import MILLISECONDS_A_DAY, are_dates, column_title, in_data_units
 from specsweep.settings import SEEDS
@@ -29,12 +42,30 @@ def _by_split(title: str) -> alt.Color:
     )
 
 
-def loss(results: Source, by: By = None, where: Where = None) -> Chart:
-    """Train and test loss over training: the median over seeds, and their whole range."""
+@takes_style
+def loss(
+    results: Source,
+    by: By = None,
+    where: Where = None,
+    *,
+    epoch_axis: str = "auto",
+    together: bool = False,
+) -> Chart:
+    """Train and test loss over training: the median over seeds, and their whole range.
+
+    Args:
+        epoch_axis: As for `dynamics`.
+        together: Whether the designs share one panel, in a colour each.
+
+    Example:
+        chart = specsweep.plot.loss("results/quickstart", together=True)
+    """
     selection = charted(results, by, where)
+    study = Study(selection, Rule())
+    epochs = EpochAxis(study, epoch_axis)
 
     def drawn(losses: pl.LazyFrame) -> pl.LazyFrame:
-        rows = drawn_epochs(losses, selection)
+        rows = drawn_epochs(losses, selection, logarithmic=epochs.is_logarithmic)
         return rows.select("design_id", "epoch", train="train_loss", test="test_loss")
 
     runs, keys = (
@@ -53,12 +84,11 @@ def loss(results: Source, by: By = None, where: Where = None) -> Chart:
         .with_columns(pl.col(pl.Float64).round_sig_figs(4))
     )
     low, high = min(rows["low"]), max(rows["high"])
-    base = alt.Chart().encode(
-        alt.X("epoch:Q")
-        .scale(nice=False)
-        .axis(grid=False, tickCount=4, tickMinStep=1, format=",d"),
-        _by_split("loss"),
-    )
+    labels, colour = design_labels(selection, rows, study.marks), _by_split("loss")
+    together = together and len(labels) > 1
+    if together:
+        colour = colour_by("design", labels["design"].to_list(), selection)
+    base = alt.Chart().encode(alt.X("epoch:Q", **epochs.looks), colour, detail="split:N")
     label = " or ".join(sorted({run.parts.loss.description for run in selection.settings.values()}))
     band = base.mark_area(opacity=0.15).encode(decades("low", label, low, high), y2="high:Q")
     medians = base.encode(decades("loss", label, low, high))
@@ -81,12 +111,22 @@ def loss(results: Source, by: By = None, where: Where = None) -> Chart:
         heading += ["Losses are in the model's units; compare scores.", *selection.data_notes]
     if low <= _SMALLEST_LOSS:
         heading.append(f"A loss below {_SMALLEST_LOSS:g} is drawn at that value.")
-    panel, marks = alt.layer(band, train, test, points), Study(selection, Rule()).marks
-    return panels(panel, rows, selection, heading, (220, 180), marks=marks)
+    panel = alt.layer(band, train, test, points)
+    if not together:
+        return panels(panel, rows, selection, heading, (220, 180), marks=study.marks)
+    heading += ["Solid: at the training points. Dashed: at the test points."]
+    about = described(selection, heading + explained(study.marks.values()), 560)
+    chart: Chart = panel.properties(data=inline(labels, rows), width=400, height=260, **about)
+    return chart
 
 
+@takes_style
 def fit(results: Source, by: By = None, where: Where = None) -> Chart:
-    """The trained model against its target, for the lowest chosen seed of each design."""
+    """The trained model against its target, for the lowest chosen seed of each design.
+
+    Example:
+        chart = specsweep.plot.fit(run)
+    """
     selection = charted(results, by, where)
     chosen = selection.runs.sort(SEEDS).unique("design_id", keep="first")
     wanted = pl.col("run_id").is_in(chosen["run_id"].implode())

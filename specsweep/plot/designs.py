@@ -4,11 +4,14 @@ import altair as alt
 import polars as pl
 
 from specsweep.analysis.diagnostics import beside, figure_table
+from specsweep.analysis.gathering import Source
 from specsweep.analysis.measured import Measured
-from specsweep.analysis.selection import By, Source, Where
+from specsweep.analysis.selection import By, Where
 from specsweep.errors import InputError
 from specsweep.plot.axes import decades
-from specsweep.plot.panels import BLUE, ORANGE, Chart, charted, design_labels, inline, panels, title
+from specsweep.plot.captions import described
+from specsweep.plot.panels import BLUE, ORANGE, Chart, charted, design_labels, inline, panels
+from specsweep.plot.styles import takes_style
 
 _OMEGA = "circuit frequency ω"
 _MOST_DRAWN = 320
@@ -38,27 +41,42 @@ def _by_design(measured: Measured, label: str, heading: list[str]) -> Chart:
     ]
     heading.append("Bars: two standard errors. Orange: Haar-random states.")
     chart: Chart = alt.layer(*layers, data=inline(labels, rows)).properties(
-        width=360, title=title(selection, heading + measured.notes, width=560, seeds=False)
+        width=360, **described(selection, heading + measured.notes, 560, seeds=False, trained=False)
     )
     return chart
 
 
+@takes_style
 def expressibility(results: Source, by: By = None, where: Where = None) -> Chart:
-    """Each design's divergence from Haar fidelities; lower is more expressive."""
+    """Each design's divergence from Haar fidelities; lower is more expressive.
+
+    Example:
+        chart = specsweep.plot.expressibility(run)
+    """
     measured = Measured(charted(results, by, where), "expressibility")
     heading = ["Expressibility", "At uniformly random angles; lower is more expressive"]
     return _by_design(measured, "KL divergence from Haar fidelities", heading)
 
 
+@takes_style
 def entangling_capability(results: Source, by: By = None, where: Where = None) -> Chart:
-    """Each design's mean Meyer-Wallach entanglement."""
+    """Each design's mean Meyer-Wallach entanglement.
+
+    Example:
+        chart = specsweep.plot.entangling_capability(run)
+    """
     measured = Measured(charted(results, by, where), "entangling_capability")
     heading = ["Entangling capability", "Mean over uniformly random angles"]
     return _by_design(measured, "Meyer-Wallach measure Q", heading)
 
 
+@takes_style
 def trainability(results: Source, by: By = None, where: Where = None) -> Chart:
-    """The variance of each coefficient over initialisations, beside the 2-design value."""
+    """The variance of each coefficient over initialisations, beside the 2-design value.
+
+    Example:
+        chart = specsweep.plot.trainability(run)
+    """
     selection = charted(results, by, where)
     measured, place = Measured(selection, "trainability"), pl.int_range(pl.len()).over("design_id")
     rows = (
@@ -83,11 +101,25 @@ def trainability(results: Source, by: By = None, where: Where = None) -> Chart:
         "Dots: measured. Line: 2-design blocks",
     ]
     heading.append("Values below the numerical floor are left out, as is a design with no others.")
-    return panels(panel, rows, selection, heading + measured.notes, (220, 200), "x", seeds=False)
+    return panels(
+        panel,
+        rows,
+        selection,
+        heading + measured.notes,
+        (220, 200),
+        "x",
+        seeds=False,
+        trained=False,
+    )
 
 
+@takes_style
 def correlation(results: Source, by: By = None, where: Where = None) -> Chart:
-    """The correlation of each pair of low Fourier coefficients over initialisations."""
+    """The correlation of each pair of low Fourier coefficients over initialisations.
+
+    Example:
+        chart = specsweep.plot.correlation(run)
+    """
     selection = charted(results, by, where)
     measured = Measured(selection, "correlation")
     rows = (
@@ -121,4 +153,13 @@ def correlation(results: Source, by: By = None, where: Where = None) -> Chart:
         "Correlation between Fourier coefficients",
         "Over initialisations; grey is within sampling noise, which one pair in twenty passes",
     ]
-    return panels(panel, rows, selection, heading + measured.notes, (220, 220), "xy", seeds=False)
+    return panels(
+        panel,
+        rows,
+        selection,
+        heading + measured.notes,
+        (220, 220),
+        "xy",
+        seeds=False,
+        trained=False,
+    )

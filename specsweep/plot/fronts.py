@@ -4,14 +4,21 @@ import altair as alt
 import polars as pl
 
 from specsweep.analysis.finalists import SCORES
-from specsweep.analysis.selection import By, Source, Where, select
+from specsweep.analysis.gathering import Source
+from specsweep.analysis.selection import By, Where, select
 from specsweep.plot.panels import BLUE, GREY, ORANGE, Chart
+from specsweep.plot.styles import takes_style
 
 _KINDS = {"finalist": ORANGE, "trained in full": BLUE, "stopped early": GREY}
 
 
+@takes_style
 def search(results: Source, by: By = None, where: Where = None) -> Chart:
-    """Each design's score in the search against its two-qubit gates, with the Pareto front."""
+    """Each design's score in the search against its two-qubit gates, with the Pareto front.
+
+    Example:
+        chart = specsweep.plot.search(found)
+    """
     record = select(results).results.search_record
     finalist, in_full, stopped = map(pl.lit, _KINDS)
     is_full, score = pl.col("trained") == 1, pl.col("score")
@@ -23,7 +30,7 @@ def search(results: Source, by: By = None, where: Where = None) -> Chart:
         .sort("two_qubit_gates", "score")
         .with_columns(is_on_front=is_full & (score <= best_so_far))
     )
-    scale = alt.Scale(type="linear" if record.objective == "accuracy" else "log", zero=False)
+    scale = alt.Scale(zero=False) if record.objective == "accuracy" else alt.Scale(type="log")
     base = alt.Chart().encode(
         alt.X("two_qubit_gates:Q", title="two-qubit gates").axis(tickMinStep=1),
         alt.Y("score:Q", title=SCORES[record.objective], scale=scale),

@@ -1,16 +1,21 @@
 """The paper's heat maps: a spectrum over frequency and one more quantity."""
 
+from typing import Any
+
 import altair as alt
 import polars as pl
 
 from specsweep import values
+from specsweep.analysis.gathering import Source
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.perturbations import robustness_table
 from specsweep.analysis.rule import Rule, magnitude
-from specsweep.analysis.selection import By, Source, Where
+from specsweep.analysis.selection import By, Where
 from specsweep.analysis.study import Study, at_targets
+from specsweep.plot.axes import EpochAxis
 from specsweep.plot.panels import ORANGE, Chart, charted, frequency_axis, panels
 from specsweep.plot.reduction import drawn_epochs, means, partial_sums
+from specsweep.plot.styles import takes_style
 
 _MEASURES = {
     "retained": "Amplitude after a random step over that before it",
@@ -18,24 +23,40 @@ _MEASURES = {
 }
 
 
-def dynamics(results: Source, by: By = None, where: Where = None) -> Chart:
-    """|c| / |c*| at each target frequency over training, as the mean over seeds (Figs. 4, 6, 8)."""
+@takes_style
+def dynamics(
+    results: Source, by: By = None, where: Where = None, *, epoch_axis: str = "auto"
+) -> Chart:
+    """How each target frequency is learnt: a map of |c| / |c*|, as the mean over seeds.
+
+    Args:
+        epoch_axis: "log", "linear", or "auto" for a logarithmic one where times span decades.
+
+    Example:
+        chart = specsweep.plot.dynamics("results/quickstart", epoch_axis="log")
+    """
     selection = charted(results, by, where)
     selection.need_peaks()
+    study = Study(selection, Rule())
+    epochs = EpochAxis(study, epoch_axis)
     targets, keys = selection.frequencies.targets, ["design_id", "frequency", "epoch"]
 
     def drawn(spectra: pl.LazyFrame) -> pl.LazyFrame:
-        rows = drawn_epochs(at_targets(spectra, targets), selection)
+        rows = drawn_epochs(
+            at_targets(spectra, targets), selection, logarithmic=epochs.is_logarithmic
+        )
         rows = rows.join(targets.lazy(), ["run_id", "frequency"], "semi")
         return partial_sums(rows, keys, ratio=magnitude("model") / magnitude("target"))
 
     rows = means(selection.collect("spectra", drawn), keys)
     heading = "How each frequency is learnt", "Model amplitude over target amplitude, mean"
-    panel = _heat_map(frequency_axis(selection), "epoch", "epoch", "amplitude ratio")
-    marks = Study(selection, Rule()).marks
-    return panels(panel, _cells(rows, "epoch"), selection, heading, own_scales="x", marks=marks)
+    panel = _heat_map(frequency_axis(selection), "epoch", epochs.looks, "amplitude ratio")
+    return panels(
+        panel, _cells(rows, "epoch"), selection, heading, own_scales="x", marks=study.marks
+    )
 
 
+@takes_style
 def robustness(
     results: Source,
     by: By = None,
@@ -44,9 +65,14 @@ def robustness(
     measure: str = "retained",
     tolerance: float = Rule.tolerance,
 ) -> Chart:
-    """What survives a step of size δ in the parameters, as the median over seeds (Fig. 5).
+    """What survives a step of size δ in the parameters, as the median over seeds.
 
-    `measure` is `retained`, the paper's, or `aligned`, which counts phase and has no noise floor.
+    Args:
+        measure: "retained", which is |c′| / |c|, or "aligned", which is Re(c′ / c). The second
+            counts phase, and so falls to 0 for a random model.
+
+    Example:
+        chart = specsweep.plot.robustness(run)
     """
     measure = values.read_keys(
         {"measure": measure}, {"measure": values.name(list(_MEASURES))}, "option"
@@ -79,7 +105,7 @@ def robustness(
     panel = _heat_map(
         frequency_axis(selection),
         "delta",
-        "size of the step, δ (radians)",
+        {"title": "size of the step, δ (radians)", "scale": alt.Scale(nice=False)},
         measure,
         measure == "aligned",
     )
@@ -104,19 +130,20 @@ def _cells(rows: pl.DataFrame, field: str) -> pl.DataFrame:
     )
 
 
-def _heat_map(x: alt.X, field: str, label: str, quantity: str, signed: bool = False) -> alt.Chart:
+def _heat_map(
+    x: alt.X, field: str, looks: dict[str, Any], quantity: str, signed: bool = False
+) -> alt.Chart:
     scale = alt.Scale(scheme="viridis", domain=[0, 1.2], clamp=True)
     labels = "datum.value >= 1.2 ? '≥ 1.2' : datum.label"
     if signed:
         labels = f"datum.value <= 0 ? '≤ 0' : {labels}"
     legend = alt.Legend(values=[0, 0.5, 1, 1.2], labelExpr=labels)
-    ticks = "datum.value % 1 ? '' : datum.label" if field == "epoch" else "datum.label"
     panel: alt.Chart = (
         alt.Chart()
         .mark_rect(strokeWidth=0.6)  # outlines close the hairlines that viewers leave between cells
         .encode(
             x,
-            alt.Y("start:Q", title=label).scale(nice=False).axis(labelExpr=ticks),
+            alt.Y("start:Q", **looks),
             alt.Y2("stop:Q"),
             alt.Color("ratio:Q", title=quantity, scale=scale, legend=legend),
             stroke=alt.value(alt.expr("scale('color', datum.ratio)")),

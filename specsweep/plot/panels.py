@@ -1,6 +1,5 @@
-"""What all charts share: one panel a design, titles that say what was run, and their data."""
+"""What all charts share: their data, and a label and a panel or a colour for each design."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -8,21 +7,24 @@ import altair as alt
 import polars as pl
 
 from specsweep.analysis.caveats import explained
-from specsweep.analysis.selection import By, Selection, Source, Where, select
+from specsweep.analysis.gathering import Source
+from specsweep.analysis.selection import By, Selection, Where, select
 from specsweep.data.description import unit_of
 from specsweep.errors import InputError
+from specsweep.plot.captions import described
+from specsweep.plot.naming import FREQUENCY_TITLE, LABEL_BREAKS
 from specsweep.settings.catalogue import setting_text
-from specsweep.tables.rows import completeness
 from specsweep.values import as_label, as_text
 
 Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart
 Marks: TypeAlias = Mapping[str, str] | None
 """For a chart of training, the caveats of designs: see `Study.marks`."""
 
-MOST_PANELS = 64
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8c8c8c"  # apart for colour-blind readers too
-_LINE_BREAKS = ", (?=[a-z_0-9]+ = )| (?=[(])"
-_ALWAYS_SHOWN = ("n_qubits", "n_layers", "encoding", "entanglement", "init_std", "learning_rate")
+MOST_PANELS, MOST_LINES = 64, 20
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8c8c8c"
+_COLOURS = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222"]
+"""Okabe and Ito's, which colour-blind readers can tell apart too."""
+_LINE_BREAKS = f"{LABEL_BREAKS}| (?=[(])"
 
 
 def inline(labels: pl.DataFrame, rows: pl.DataFrame) -> Any:
@@ -56,22 +58,26 @@ def frequency_axis(selection: Selection, order: Any = None) -> alt.X:
     axis = alt.Axis(labelAngle=0, labelOverlap=True)
     if heading := period_title(selection):
         return alt.X("period:O", sort="descending", title=heading, axis=axis)
-    return alt.X(
-        "frequency:O", sort=order, title="frequency (cycles over the range of x)", axis=axis
-    )
+    return alt.X("frequency:O", sort=order, title=FREQUENCY_TITLE, axis=axis)
+
+
+def labels_by(designs: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
+    """Each design by some of its settings."""
+    for show in (as_label, as_text):  # in full only where rounding would merge two designs
+        labels = []
+        for row in designs.iter_rows(named=True):
+            shown = {key: setting_text(key, row[key], show) for key in keys}
+            labels.append(
+                ", ".join(f"{key} = {text}" for key, text in shown.items() if text != "-")
+            )
+        if not keys or len(set(labels)) == designs.n_unique(keys):
+            break
+    return pl.Series(labels, dtype=pl.String)
 
 
 def design_labels(selection: Selection, rows: pl.DataFrame, marks: Marks = None) -> pl.DataFrame:
     """`design_id`, the keys, and a `design` label for the designs in `rows`, in display order."""
-    for show in (as_label, as_text):  # in full only where rounding would merge two designs
-        labels = []
-        for row in selection.designs.iter_rows(named=True):
-            shown = {key: setting_text(key, row[key], show) for key in selection.keys}
-            labels.append(
-                ", ".join(f"{key} = {text}" for key, text in shown.items() if text != "-")
-            )
-        if len(set(labels)) == len(labels):
-            break
+    labels = labels_by(selection.designs, selection.keys).to_list()
     for at, design_id in enumerate(selection.designs["design_id"]):
         if marks and design_id in marks:
             labels[at] = f"{labels[at]} ({marks[design_id]})".lstrip()
@@ -79,41 +85,50 @@ def design_labels(selection: Selection, rows: pl.DataFrame, marks: Marks = None)
     return labelled.join(rows, "design_id", "semi", maintain_order="left")
 
 
-def title(
-    selection: Selection, heading: Sequence[str], width: int, *, seeds: bool = True
-) -> alt.Title:
-    """`heading` is the title, the method and any notes. The settings in common are added."""
-    text, method, *notes = heading
-    changed = {key for settings in selection.settings.values() for key in settings.departures}
-    shared = ", ".join(
-        f"{key}={as_label(value)}".replace(" ", "\N{NO-BREAK SPACE}")
-        for key, value in selection.common.items()
-        if key in _ALWAYS_SHOWN or key in changed
+def too_many_designs(selection: Selection, limit: int) -> InputError:
+    return InputError(
+        f"{len(selection.designs):,} designs are too many for one chart (the limit is "
+        f"{limit:,}); choose some with --where, such as --where {selection.keys[-1]}=..."
     )
-    counts = selection.runs["design_id"].value_counts()["count"].sort()
-    fewest, most = counts[0], counts[-1]
-    if seeds:
-        many = f"{most}" if fewest == most else f"{fewest} to {most}"
-        method += "; 1 seed a design" if most == 1 else f"; {many} seeds a design"
-    lines = [method, *notes, shared]
-    lines += selection.outdated_notes
-    if selection.results.tally.to_do or selection.results.tally.failed:
-        lines.append(completeness(selection))
-    if absent := len(selection.designs) - len(counts):
-        lines.append(f"Not drawn, for lack of a finished run: {absent} of the designs.")
-    wrapped = [part for line in lines for part in textwrap.wrap(line, max(60, width // 6))]
-    return alt.Title(text, subtitle=wrapped, anchor="start", subtitleColor="#555", offset=12)
 
 
 def charted(results: Source, by: By, where: Where) -> Selection:
     """The chosen runs, unless they are too many designs to draw."""
     selection = select(results, by, where)
     if len(selection.designs) > MOST_PANELS:
-        raise InputError(
-            f"{len(selection.designs):,} designs are too many for one chart (the limit is "
-            f"{MOST_PANELS}); choose some with --where, such as --where {selection.keys[0]}=..."
-        )
+        raise too_many_designs(selection, MOST_PANELS)
     return selection
+
+
+def colour_by(field: str, order: list[str], selection: Selection) -> alt.Color:
+    """The domain is fixed, so that a line keeps its colour when the report filters others out."""
+    if len(order) > MOST_LINES:
+        raise InputError(
+            f"{len(order):,} lines are too many for one panel (the limit is {MOST_LINES}); choose "
+            f"some with --where, such as --where {selection.keys[-1]}=..."
+        )
+    scale = alt.Scale(domain=order, range=_COLOURS)
+    if len(order) > len(_COLOURS):
+        scale = alt.Scale(domain=order, scheme="tableau10" if len(order) <= 10 else "tableau20")
+    legend = alt.Legend(labelLimit=0, symbolOpacity=1)
+    return alt.Color(f"{field}:N", title=None, scale=scale, legend=legend)
+
+
+def side_by_side(
+    panel: Chart, data: Any, field: str, order: list[str], size: tuple[int, int], columns: int
+) -> alt.FacetChart:
+    # Each setting gets its own line of the header, so that long labels stay inside their panel.
+    header = alt.Header(
+        labelExpr=f"split(replace(datum.label, regexp('{_LINE_BREAKS}', 'g'), '|'), '|')",
+        labelFontSize=12,
+        labelLimit=size[0],
+        labelPadding=4,
+        labelBaseline="bottom",
+    )
+    facet = alt.Facet(f"{field}:N", sort=order, title=None, header=header)
+    sized = panel.properties(width=size[0], height=size[1])
+    chart: alt.FacetChart = sized.facet(facet, data=data, columns=columns, align="all")
+    return chart
 
 
 def panels(
@@ -125,6 +140,7 @@ def panels(
     own_scales: str = "",
     *,
     seeds: bool = True,
+    trained: bool = True,
     marks: Marks = None,
 ) -> alt.FacetChart:
     """Repeat a chart for each design in `rows`. Panels share the axes not in `own_scales`."""
@@ -134,22 +150,9 @@ def panels(
     last_axis = labels[selection.keys[-1]].n_unique() if selection.keys else 1
     columns = last_axis if 1 < last_axis <= 5 and count % last_axis == 0 else min(count, 4)
     columns = min(columns, 1100 // size[0])
-    # Each setting gets its own line of the header, so that long labels stay inside their panel.
-    header = alt.Header(
-        labelExpr=f"split(replace(datum.label, regexp('{_LINE_BREAKS}', 'g'), '|'), '|')",
-        labelFontSize=12,
-        labelLimit=size[0],
-        labelPadding=4,
-        labelBaseline="bottom",
-    )
-    facet = alt.Facet("design:N", sort=labels["design"].to_list(), title=None, header=header)
+    data, order = inline(labels, with_periods(selection, rows)), labels["design"].to_list()
+    about = described(selection, heading, columns * (size[0] + 40), seeds=seeds, trained=trained)
     independent: dict[str, Any] = dict.fromkeys(own_scales, "independent")
-    chart: alt.FacetChart = (
-        panel.properties(width=size[0], height=size[1])
-        .facet(
-            facet, data=inline(labels, with_periods(selection, rows)), columns=columns, align="all"
-        )
-        .properties(title=title(selection, heading, width=columns * (size[0] + 40), seeds=seeds))
-        .resolve_scale(**independent)
-    )
+    facets = side_by_side(panel, data, "design", order, size, columns)
+    chart: alt.FacetChart = facets.properties(**about).resolve_scale(**independent)
     return chart

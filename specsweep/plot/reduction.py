@@ -9,14 +9,15 @@ from specsweep.analysis.selection import Selection
 _EPOCHS_DRAWN = 125
 
 
-def drawn_epochs(rows: pl.LazyFrame, selection: Selection) -> pl.LazyFrame:
-    """Evenly spaced recorded epochs, the first and last among them, with `design_id` joined on."""
-    every, epoch = pl.col("eval_every").fill_null(1), pl.col("epoch")
-    stride = every * (pl.col("epochs") / every / _EPOCHS_DRAWN).ceil().cast(pl.Int64).clip(1)
-    schedule = selection.runs.lazy().select("run_id", "design_id", "epochs", stride=stride)
-    return rows.join(schedule, "run_id").filter(
-        (epoch % pl.col("stride") == 0) | (epoch == pl.col("epochs"))
-    )
+def drawn_epochs(rows: pl.LazyFrame, selection: Selection, *, logarithmic: bool) -> pl.LazyFrame:
+    """Recorded epochs, evenly spaced on the axis and with both its ends, and their `design_id`."""
+    every, epoch, last = pl.col("eval_every").fill_null(1), pl.col("epoch"), pl.col("epochs")
+    is_drawn = epoch % (every * (last / every / _EPOCHS_DRAWN).ceil().cast(pl.Int64).clip(1)) == 0
+    if logarithmic:
+        steps, record = _EPOCHS_DRAWN / (last / every).log1p(), epoch / every
+        is_drawn = (steps * record.log1p()).floor() > (steps * record.log()).floor()
+    schedule = selection.runs.lazy().select("run_id", "design_id", "epochs", "eval_every")
+    return rows.join(schedule, "run_id").filter(is_drawn | (epoch == last))
 
 
 def partial_sums(rows: pl.LazyFrame, keys: Sequence[str], **values: pl.Expr) -> pl.LazyFrame:

@@ -9,23 +9,26 @@ from specsweep.analysis.bias import WIDEST_BIAS, run_biases
 from specsweep.analysis.caveats import explained
 from specsweep.analysis.convergence import OUTCOME, POINT, convergence_table
 from specsweep.analysis.diagnostics import layout_figures
+from specsweep.analysis.gathering import Source
 from specsweep.analysis.intervals import correlation_bounds
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.ranking import forecast_points
 from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import UNTRAINED, By, Source, Where, select
+from specsweep.analysis.selection import UNTRAINED, By, Where, select
 from specsweep.analysis.study import Study
 from specsweep.errors import InputError
 from specsweep.plot.axes import from_zero, ticks
+from specsweep.plot.captions import described
 from specsweep.plot.panels import (
     Chart,
     charted,
+    colour_by,
     design_labels,
     inline,
     period_title,
-    title,
     with_periods,
 )
+from specsweep.plot.styles import takes_style
 from specsweep.settings import SEEDS, keys_of
 from specsweep.values import as_label
 
@@ -54,7 +57,7 @@ def _scatter(
         *lines,
         points.encode(*channels, shape=shape, tooltip=tooltip),
         data=inline(design_labels(selection, rows, study.marks), rows),
-    ).properties(width=440, height=320, title=title(selection, heading, width=560))
+    ).properties(width=440, height=320, **described(selection, heading, 560))
     return chart
 
 
@@ -66,6 +69,7 @@ def _rho(points: pl.DataFrame) -> str:
     return f"{(least + most) / 2:.2f}" if most - least < 0.02 else f"{least:.2f} to {most:.2f}"
 
 
+@takes_style
 def forecast(
     results: Source,
     by: By = None,
@@ -75,7 +79,11 @@ def forecast(
     hold: int | str = Rule.hold,
     criterion: str = Rule.criterion,
 ) -> Chart:
-    """Predicted speed against measured convergence time, a point a design and frequency."""
+    """Predicted speed against measured convergence time, a point a design and frequency.
+
+    Example:
+        chart = specsweep.plot.forecast(run)
+    """
     study = Study(
         select(results, by, where),
         Rule.read(tolerance=tolerance, hold=hold, criterion=criterion),
@@ -111,18 +119,19 @@ def forecast(
     rows, field, named = with_periods(selection, rows), "frequency:O", period_title(selection)
     if named:
         field = "period:O"
+    levels = rows[field.removesuffix(":O")].unique(maintain_order=True).to_list()
     shades = alt.SchemeParams("viridis", extent=[0, 0.9])
     marking: list[object] = [
-        alt.Color(field, sort=None, title=named or "frequency").scale(scheme=shades)
+        alt.Color(field, title=named or "frequency").scale(scheme=shades, domain=levels)
     ]
     if 1 < len(selection.designs) <= 10:  # few enough to tell apart
         order = design_labels(selection, rows, study.marks)["design"].to_list()
         marking = [
-            alt.Color("design:N", title=None, sort=order).legend(labelLimit=0),
-            alt.Size(field, sort=None, title=named or "frequency").scale(range=[30, 160]),
+            colour_by("design", order, selection),
+            alt.Size(field, title=named or "frequency").scale(range=[30, 160], domain=levels),
         ]
     scale, axis = from_zero(1.3 * max(*rows["epochs"], 10), linear_below=10)
-    speeds = ticks(min(rows["speed"]) / 2, 2 * max(rows["speed"]))
+    speeds = [min(rows["speed"]) / 2, 2 * max(rows["speed"])]
     heading = [
         "Forecast against training",
         "Medians of a design and frequency; a line spans the two records between which one lies",
@@ -137,14 +146,15 @@ def forecast(
         heading.append(f"Speeds below {lowest:.2g} are drawn at that value.")
     x = (
         alt.X("speed:Q", title="predicted speed (score)")
-        .scale(type="log", nice=False, padding=12)
-        .axis(grid=False, values=speeds, format="~g")
+        .scale(type="log", nice=False, domain=speeds)
+        .axis(grid=False, values=ticks(*speeds), format="~g")
     )
     y = alt.Y("epochs:Q", title="measured epochs to converge", scale=scale, axis=axis)
     spans = alt.Chart().mark_rule(color="#999").encode(x, y, y2="earliest:Q")
     return _scatter(study, rows, heading + measured.notes, [spans], x, y, *marking)
 
 
+@takes_style
 def entanglement(
     results: Source,
     by: By = None,
@@ -154,7 +164,12 @@ def entanglement(
     hold: int | str = Rule.hold,
     criterion: str = Rule.criterion,
 ) -> Chart:
-    """Each run's spectral bias against the measured entanglement of its layout."""
+    """Each run's spectral bias against the measured entanglement of its layout.
+
+    Example:
+        quick = specsweep.train(settings.replace(learning_rate=0.01))
+        chart = specsweep.plot.entanglement(quick)
+    """
     study = Study(
         charted(results, by, where), Rule.read(tolerance=tolerance, hold=hold, criterion=criterion)
     )
@@ -209,8 +224,8 @@ def entanglement(
         .axis(gridColor="#eee")
     )
     order = design_labels(selection, rows, study.marks)["design"].to_list()
-    colour = alt.Color("design:O", title=None, sort=order).scale(
-        scheme=alt.SchemeParams("viridis", extent=[0, 0.9])
+    colour = alt.Color("design:O", title=None).scale(
+        scheme=alt.SchemeParams("viridis", extent=[0, 0.9]), domain=order
     )
     spans = (
         alt.Chart()

@@ -5,15 +5,32 @@ import polars as pl
 
 from specsweep.analysis.caveats import in_words
 from specsweep.analysis.convergence import OUTCOME, convergence_table
+from specsweep.analysis.gathering import Source
 from specsweep.analysis.intervals import FEWEST_SEEDS
 from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import By, Source, Where
+from specsweep.analysis.selection import By, Where
 from specsweep.analysis.study import Study
+from specsweep.plot.arranging import lines, numeric_axis
 from specsweep.plot.axes import from_zero
-from specsweep.plot.panels import BLUE, GREY, ORANGE, Chart, charted, frequency_axis, panels
+from specsweep.plot.estimates import Quantity
+from specsweep.plot.naming import FREQUENCY_TITLE
+from specsweep.plot.panels import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Chart,
+    charted,
+    design_labels,
+    frequency_axis,
+    panels,
+    period_title,
+)
+from specsweep.plot.styles import takes_style
+from specsweep.tables.latex import with_signs
 from specsweep.tables.text import time_interval_text, time_text
 
 
+@takes_style
 def convergence(
     results: Source,
     by: By = None,
@@ -22,12 +39,23 @@ def convergence(
     tolerance: float = Rule.tolerance,
     hold: int | str = Rule.hold,
     criterion: str = Rule.criterion,
+    together: bool = False,
 ) -> Chart:
-    """Median epochs until each target frequency is learnt, with the 95% interval over seeds."""
+    """Median epochs until each target frequency is learnt, with the 95% interval over seeds.
+
+    Args:
+        together: Whether the designs share one panel, as a line each.
+
+    Example:
+        chart = specsweep.plot.convergence("results/quickstart", together=True)
+    """
     rule = Rule.read(tolerance=tolerance, hold=hold, criterion=criterion)
     study = Study(charted(results, by, where), rule)
     study.selection.need_peaks()
     table = convergence_table(study).drop_nulls("budget")
+    heading = ["When each frequency is learnt", "Median and 95% interval", str(rule)]
+    if together:
+        return _in_one_panel(study, table, heading)
     top = max(3 * max(table["budget"]), 10)
     rows = _marks(table)
     scale, axis = from_zero(top, linear_below=10)
@@ -69,7 +97,6 @@ def convergence(
         .mark_text(text="×", baseline="top", fontSize=18, color=GREY)
         .encode(y=alt.value(0))
     )
-    heading = ["When each frequency is learnt", "Median and 95% interval", str(rule)]
     heading.append(
         "Shaded: past the last epoch. A triangle is a censored median, which lies there or later, "
         "and a dotted line an interval with no known end. A pale bar spans the two records between "
@@ -81,6 +108,43 @@ def convergence(
         heading.append(f"An interval needs at least {FEWEST_SEEDS} seeds.")
     panel = alt.layer(unseen, between, seen, open_end, reached, censored, lost)
     return panels(panel, rows, study.selection, heading, (200, 200), "x", marks=study.marks)
+
+
+def _in_one_panel(study: Study, table: pl.DataFrame, heading: list[str]) -> Chart:
+    selection, quantity = study.selection, time_quantity(table)
+    periods = period_title(selection)
+    places = table["data_period"].round_sig_figs(4) if periods else table["frequency"]
+    if (x := numeric_axis(periods or FREQUENCY_TITLE, places, quantity)) is None:
+        order = places.unique().sort().to_list()
+        x = (
+            alt.X("place:O", title=periods or FREQUENCY_TITLE)
+            .scale(domain=order)
+            .axis(labelAngle=0)
+        )
+    series = design_labels(selection, table).select("design_id", series="design")
+    placed = quantity._replace(rows=quantity.rows.with_columns(place=places))
+    return lines(selection, placed, series, x, heading)
+
+
+def time_quantity(table: pl.DataFrame) -> Quantity:
+    """From rows of `convergence_table`. On a logarithmic axis, epoch 0 is drawn as 1."""
+    is_lost, budget, rows = pl.col("median_min").is_infinite(), pl.col("budget"), table.to_dicts()
+    texts = (time_text(row["median_min"], row["median_epochs"], row["budget"]) for row in rows)
+    ends = (time_interval_text(row["ci_low"], row["ci_high"], row["budget"]) for row in rows)
+    figures = table.select(
+        "design_id",
+        "aliased",
+        value=pl.when(pl.col("median_epochs").is_finite()).then("median_epochs"),
+        least=pl.when(~is_lost).then(pl.col("median_min").clip(0, budget)),
+        most="median_epochs",
+        low=pl.col("ci_low").clip(0, budget),
+        high="ci_high",
+        is_lost=is_lost,
+        text=pl.Series(map(with_signs, texts)),
+        interval=pl.Series(ends),
+    )
+    drawn = figures.with_columns(pl.col(pl.Float64).clip(1))
+    return Quantity("epochs to converge", drawn, is_logarithmic=True)
 
 
 def _marks(table: pl.DataFrame) -> pl.DataFrame:

@@ -3,18 +3,25 @@
 import altair as alt
 import polars as pl
 
+from specsweep.analysis.gathering import Source
 from specsweep.analysis.measured import Measured
 from specsweep.analysis.noise_figures import noise_response_table
 from specsweep.analysis.rule import Rule
-from specsweep.analysis.selection import By, Source, Where
+from specsweep.analysis.selection import By, Where
 from specsweep.errors import InputError
 from specsweep.plot.panels import Chart, charted, frequency_axis, panels
+from specsweep.plot.styles import takes_style
 
 
+@takes_style
 def noise_response(
     results: Source, by: By = None, where: Where = None, *, tolerance: float = Rule.tolerance
 ) -> Chart:
-    """What each noise leaves of each trained frequency. A low-pass filter would slope down."""
+    """What each noise leaves of each trained frequency. A low-pass filter would slope down.
+
+    Example:
+        chart = specsweep.plot.noise_response(run)
+    """
     selection = charted(results, by, where)
     measured, tolerance = (
         Measured(selection, "noise_response"),
@@ -36,10 +43,10 @@ def noise_response(
             "these models have no target frequency to draw; the table has their losses"
         )
     noises = rows["noise"].unique(maintain_order=True).to_list()
-    colour = alt.Color("noise:N", sort=noises, title=None).legend(labelLimit=0)
+    colour = alt.Color("noise:N", title=None).legend(labelLimit=0)
     base = alt.Chart().encode(
         frequency_axis(selection, rows["frequency"].unique().sort().to_list()),
-        colour.scale(scheme="tableau10" if len(noises) <= 10 else "tableau20"),
+        colour.scale(scheme="tableau10" if len(noises) <= 10 else "tableau20", domain=noises),
         tooltip=["noise:N", "frequency:O", "aligned:Q", "aligned_low:Q", "aligned_high:Q"],
     )
     drawn = pl.concat([rows["aligned"], rows["aligned_low"], rows["aligned_high"]]).drop_nulls()

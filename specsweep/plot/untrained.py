@@ -3,10 +3,12 @@
 import altair as alt
 import polars as pl
 
+from specsweep.analysis.gathering import Source
 from specsweep.analysis.measured import Measured
-from specsweep.analysis.selection import By, Source, Where
+from specsweep.analysis.selection import By, Where
 from specsweep.analysis.summaries import finite_or_null
 from specsweep.plot.axes import decades, from_zero
+from specsweep.plot.captions import described
 from specsweep.plot.panels import (
     BLUE,
     GREY,
@@ -16,9 +18,9 @@ from specsweep.plot.panels import (
     design_labels,
     inline,
     panels,
-    title,
 )
 from specsweep.plot.reduction import means, partial_sums
+from specsweep.plot.styles import takes_style
 
 _OMEGA = "circuit frequency ω"
 _MOST_OMEGAS = 320
@@ -52,8 +54,13 @@ def _raised_to_floor(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
     ).drop("floor")
 
 
+@takes_style
 def spectrum(results: Source, by: By = None, where: Where = None) -> Chart:
-    """Before training: the accessible ω, mean |c_ω|, its gradient and the redundancy (Fig. 3)."""
+    """Before training: the accessible ω, mean |c_ω|, its gradient and the redundancy.
+
+    Example:
+        chart = specsweep.plot.spectrum(run)
+    """
     selection = charted(results, by, where)
     counts = {name: pl.col(name) for name in ("log10_redundancy", "log10_effective_redundancy")}
     rows, notes = _initial_means(
@@ -99,7 +106,7 @@ def spectrum(results: Source, by: By = None, where: Where = None) -> Chart:
         base.mark_rule(color=BLUE, strokeWidth=1.4).encode(y=alt.value(0), y2=alt.value(16)),
         alt.Chart()
         .transform_aggregate(rows="count()")
-        .mark_text(text="accessible", align="right", dx=-4, fontWeight="bold", fontSize=10)
+        .mark_text(text="accessible", align="right", dx=-4, fontSize=11)
         .encode(x=alt.value(0), y=alt.value(8)),
         sizes("coefficient", "mean |c(ω)|", (135, 35)),
         sizes("gradient", "mean |∂c(ω)/∂θ|", (257, 157)),
@@ -113,11 +120,18 @@ def spectrum(results: Source, by: By = None, where: Where = None) -> Chart:
         heading.append("Orange: the redundancy of the gates that can affect the observable.")
     rows = rows.with_columns(finite_or_null("log10_effective_redundancy"))
     panel = alt.layer(*layers).resolve_scale(y="independent")
-    return panels(panel, rows, selection, heading + notes, (220, 386), own_scales="xy")
+    chart = panels(panel, rows, selection, heading + notes, (220, 386), "xy", trained=False)
+    chart.usermeta["keeps_height"] = True
+    return chart
 
 
+@takes_style
 def power(results: Source, by: By = None, where: Where = None) -> Chart:
-    """|c_ω|² before training, as the mean over seeds, with a line for each design (Fig. 7)."""
+    """|c_ω|² before training, as the mean over seeds, with a line for each design.
+
+    Example:
+        chart = specsweep.plot.power(run)
+    """
     selection = charted(results, by, where)
     measured = Measured(selection, "coefficients")
     rows, notes = _initial_means(measured, power=_SQUARED, floor=pl.col("floor") ** 2)
@@ -135,12 +149,11 @@ def power(results: Source, by: By = None, where: Where = None) -> Chart:
         scheme = alt.SchemeParams("tableau10" if len(labels) <= 10 else "tableau20")
     legend = alt.Legend(
         labelLimit=0,
-        direction="horizontal",
         symbolLimit=0,
         symbolType="stroke",
         symbolOpacity=1,
         symbolStrokeWidth=3,
-        columns=1 + (len(labels) - 1) // 24,
+        columns=1 + (len(labels) - 1) // 24 if len(labels) > 24 else alt.Undefined,
     )
     base = alt.Chart().encode(
         x,
@@ -148,8 +161,7 @@ def power(results: Source, by: By = None, where: Where = None) -> Chart:
         alt.Color(
             "design:O",
             title=None,
-            sort=labels["design"].to_list(),
-            scale=alt.Scale(scheme=scheme),
+            scale=alt.Scale(scheme=scheme, domain=labels["design"].to_list()),
             legend=legend if selection.keys else None,
         ),
         tooltip=["design:N", "omega:Q", alt.Tooltip("power:Q", format=".3~g")],
@@ -167,6 +179,6 @@ def power(results: Source, by: By = None, where: Where = None) -> Chart:
     if rows["power_below_floor"].any():
         heading.append("Triangles: below the numerical floor, and drawn at it.")
     chart: Chart = alt.layer(*layers, data=inline(labels, rows)).properties(
-        width=480, height=320, title=title(selection, heading + notes, width=600)
+        width=480, height=320, **described(selection, heading + notes, 600, trained=False)
     )
     return chart

@@ -170,7 +170,14 @@ def search(
     """Find the best design in a job's space, and train the finalists on the job's seeds.
 
     `specsweep.table(results, "search")` ranks them, and `results.winner` is ready for `predict`.
-    The options are those of `run`. The same call goes on after a stop, or with a larger budget.
+    The same call goes on after a stop, or with a larger budget.
+
+    Args:
+        job: A `Space`, or the path of a job file. The other arguments are those of `run`.
+
+    Example:
+        found = specsweep.search(space, "results/found", serial=True)
+        print(specsweep.table(found, "search"))
     """
     if not isinstance(job, Space | str | os.PathLike):
         raise InputError(f"search needs a Space or a job file, got {type(job).__name__}")

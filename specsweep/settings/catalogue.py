@@ -64,13 +64,13 @@ class Slot(NamedTuple):
             return self.settings[key].help
         if self.takes_function and key in OwnOptimiser.settings:
             owners.append("your own")
-        return f"{self.settings[key].help} Only for {' and '.join(owners)}."
+        return f"{self.settings[key].help} Only for {values.as_series(owners)}."
 
 
 SLOTS = {
     "model": Slot({"built-in": Reuploading, "circuit": Traced}),
     "family": Slot(by_name(Quantum, FourierSeries, Mlp, Siren), "model", "What is trained: {}."),
-    "start": Slot(STARTS, "init", "The initial angles: {}. They are N(0, σ²) or U(0, 2π)."),
+    "start": Slot(STARTS, "init", "How angles start: {}, which are N(0, σ²) and U(0, 2π)."),
     "data": Slot({"made-up": MadeUp, "dataset": Dataset}),
     "loss": Slot(LOSSES, "loss", "What training minimises: {}."),
     "estimator": Slot({"": Estimator}),

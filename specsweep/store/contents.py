@@ -122,14 +122,18 @@ def runs_table(row: dict[str, Any]) -> pa.Table:
 
 
 def run_files(settings: Settings, run: Finished) -> Contents:
+    return files_of(run_row(settings, run), trajectory_tables(settings.run_id, run))
+
+
+def files_of(row: dict[str, Any], trajectories: Mapping[str, pa.Table]) -> Contents:
     """The `runs` file comes last, since it is what marks a run done."""
-    run_id, row, files = settings.run_id, run_row(settings, run), {}
-    for name, table in trajectory_tables(run_id, run).items():
-        path = layout.table_file(name, run_id)
+    files, sizes = {}, {}
+    for name, table in trajectories.items():
+        path = layout.table_file(name, row["run_id"])
         files[path] = parquet.encode(path, table, numerics_version())
-        row[f"{name}_bytes"] = len(files[path])
-    path = layout.table_file("runs", run_id)
-    return files | {path: parquet.encode(path, runs_table(row), numerics_version())}
+        sizes[f"{name}_bytes"] = len(files[path])
+    path = layout.table_file("runs", row["run_id"])
+    return files | {path: parquet.encode(path, runs_table(row | sizes), numerics_version())}
 
 
 def measurement_files(

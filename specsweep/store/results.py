@@ -3,15 +3,18 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from specsweep.errors import InputError, suggestion
+from specsweep.errors import Caution, InputError, suggestion
 from specsweep.measurements import MEASUREMENTS, kind_of
 from specsweep.measurements.measuring import Ids
+from specsweep.notebooks import as_html
 from specsweep.settings import SEEDS, Settings
+from specsweep.settings.catalogue import setting_text
 from specsweep.store import layout
 from specsweep.store.folder import Folder
 from specsweep.store.inventory import Inventory, Tally, existing_inventory
@@ -22,7 +25,13 @@ from specsweep.store.survey import has_current_layout
 
 
 class Results:
-    """The runs that were finished when the folder was loaded."""
+    """The runs that were finished when the folder was loaded.
+
+    `runs` and `failures` are Polars frames, and `spectra`, `losses` and `fits` are lazy ones.
+
+    Example:
+        print(results.tally, results.run(results.runs["run_id"][0]))
+    """
 
     def __init__(self, inventory: Inventory) -> None:
         self.inventory, self._folder = inventory, inventory.folder
@@ -193,7 +202,7 @@ class Results:
         stems = self._stems(table, run_ids) if outdated else []
         what = "runs" if table == "runs" else f"{table} measurements"
         return [
-            f"OUT OF DATE: {count:,} {what} predate a fix ({reason}); run their job again."
+            Caution(f"OUT OF DATE: {count:,} {what} predate a fix ({reason}); run their job again.")
             for reason, count in Counter(outdated[s] for s in stems if s in outdated).items()
         ]
 
@@ -206,7 +215,7 @@ class Results:
     def run(self, prefix: str) -> Run:
         """The finished run whose id starts like this."""
         run_id = matching_id(prefix, self.inventory.finished)
-        return Run.read(self._folder, run_id)
+        return replace(Run.read(self._folder, run_id), origin=self.inventory)
 
     @property
     def search_record(self) -> SearchRecord:
@@ -228,6 +237,25 @@ class Results:
     def __repr__(self) -> str:
         return f"<Results {self.location!r}: {self.tally}>"
 
+    def _repr_html_(self) -> str:
+        done, to_do, failed = self.tally
+        heading = (
+            f"Results in {self.location}: {done:,} runs done, {to_do:,} to do, {failed:,} failed"
+        )
+        if self.inventory.damaged:
+            return as_html(heading, [], ["Some files are damaged; `specsweep status` names them."])
+        rows = []
+        for key in layout.SETTING_COLUMNS:
+            cells = [setting_text(key, cell) for cell in self.runs[key].unique().sort()]
+            if len(cells) > 1:
+                listed = cells if len(cells) <= 12 else [*cells[:10], "...", cells[-1]]
+                rows.append({"what varies": key, "values": ", ".join(listed)})
+        reasons = Counter(failure.reason for failure in self.inventory.failures.values())
+        notes = [f"{count:,} failed: {reason}" for reason, count in reasons.most_common(3)]
+        measured = ", ".join(name for name, stems in self.inventory.measured.items() if stems)
+        notes += [f"Measured: {measured}."] if measured else []
+        return as_html(heading, rows, notes + self.outdated_notes("runs"))
+
 
 def matching_id(prefix: str, run_ids: Iterable[str]) -> str:
     matches = sorted({run_id for run_id in run_ids if run_id.startswith(prefix.lower())})
@@ -242,5 +270,9 @@ def matching_id(prefix: str, run_ids: Iterable[str]) -> str:
 
 
 def load(location: str | os.PathLike[str]) -> Results:
-    """Open a result folder."""
+    """Open a result folder, on a disk or on S3, and check every file in it.
+
+    Example:
+        results = specsweep.load("results/small")
+    """
     return Results(existing_inventory(Folder(location)))

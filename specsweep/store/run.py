@@ -1,7 +1,7 @@
 """One finished run, fresh from training or read from a folder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,15 +12,18 @@ from numpy.typing import ArrayLike
 from specsweep.arrays import Floats
 from specsweep.data.datasets import Dataset
 from specsweep.errors import InputError, chosen_from
+from specsweep.notebooks import as_html
 from specsweep.settings import Settings
 from specsweep.store import layout, parquet
 from specsweep.store.contents import Contents
 from specsweep.store.folder import Folder
+from specsweep.store.inventory import Inventory
 from specsweep.store.records import stored_settings
 from specsweep.store.scanning import damage_error
 from specsweep.store.seals import BrokenSeal
 from specsweep.training.model import Model
 from specsweep.training.state import Checkpoint, History, State
+from specsweep.values import as_text
 
 RUN_TABLES = ("runs", *layout.TRAJECTORIES)
 _FARTHEST_SPANS = 100
@@ -39,13 +42,21 @@ def read_files(folder: Folder, run_id: str, tables: Sequence[str] = RUN_TABLES) 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Run:
-    """`row` is the run's row of the `runs` table; the frames are its rows of the other tables."""
+    """One trained model with its records, from `train` or from `Results.run`.
+
+    `settings` says what was trained. `spectra`, `losses` and `fits` are its rows of those tables,
+    as Polars frames, and `row` is its row of `runs`, as a dict.
+
+    Example:
+        print(run.train_loss, run.final_parameters.shape, run.losses)
+    """
 
     settings: Settings
     row: dict[str, Any]
     spectra: pl.DataFrame
     losses: pl.DataFrame
     fits: pl.DataFrame
+    origin: Inventory | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, settings: Settings, files: Contents) -> "Run":
@@ -127,14 +138,19 @@ class Run:
     def predict(
         self, x: ArrayLike, *, data_units: bool | None = None, give: str | None = None
     ) -> Any:
-        """The trained model at any points; with several features, those are the last axis.
+        """The trained model at any points.
 
-        x and the result are scaled as in `fits`, unless `data_units` asks for a data set's own.
-        x may then hold dates, if the data set did. A frame's columns are taken by name.
+        Args:
+            x: The points. Several features go along the last axis, and a frame's columns are taken
+                by name.
+            data_units: Whether x and the result are in a data set's own units, and not scaled as
+                in `fits`. x may then hold dates, if the data set did.
+            give: For two classes, "class", "probability" (of the second of `classes`) or "output".
+                The first two take x in the data's units by default. Labels that are words give
+                their class in the data's units without being asked.
 
-        For two classes, `give` can be "class", "probability" (of the second of `classes`) or
-        "output". The first two take x in the data's units by default. It is "class" by itself for
-        labels that are words, in the data's units.
+        Example:
+            print(run.predict([0.1, 0.25]))
         """
         if data_units is None:
             data_units = give in ("class", "probability")
@@ -157,6 +173,9 @@ class Run:
         """∂f/∂θ with the parameters along the last axis, and x scaled as in `fits`.
 
         It is taken at the training points and the final parameters unless others are given.
+
+        Example:
+            print(run.jacobian().shape)
         """
         model = self._model
         points, shape = (model.train.x, (len(model.train.x),)) if x is None else self._as_points(x)
@@ -167,6 +186,10 @@ class Run:
         """A QNode of (weights, x), and the trained weights, flat and ready to differentiate.
 
         The device is default.qubit unless you name one, or default.mixed if there is noise.
+
+        Example:
+            qnode, weights = run.to_pennylane()
+            print(qnode(weights, 0.25))
         """
         from specsweep.circuits.pennylane.to_pennylane import (  # PennyLane is slow to import
             qnode,
@@ -190,3 +213,24 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.run_id}: {self.settings!r}, train_loss={self.train_loss:.3g}>"
+
+    def _repr_html_(self) -> str:
+        tracking, last = self.settings.parts.tracking, self.spectra.filter(epoch=self.row["epochs"])
+        rows = []
+        for place in tracking.target_places:
+            cells = last.row(int(place), named=True)
+            model, target = (
+                complex(cells[f"{name}_re"], cells[f"{name}_im"]) for name in ("model", "target")
+            )
+            rows.append(
+                {
+                    "frequency": as_text(tracking.track_frequencies[place]),
+                    "target |c*|": f"{abs(target):.3g}",
+                    "model |c|": f"{abs(model):.3g}",
+                    "error |c − c*|": f"{abs(model - target):.3g}",
+                }
+            )
+        figures = ("train_loss", "test_loss", "test_rmse", "test_accuracy")
+        known = (f"{key} {self.row[key]:.3g}" for key in figures if self.row[key] is not None)
+        heading = f"Run {self.run_id} after {self.row['epochs']:,} epochs: {', '.join(known)}"
+        return as_html(heading, rows, [repr(self.settings)])

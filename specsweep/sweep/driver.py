@@ -37,6 +37,18 @@ def run(
     """Do whatever the folder lacks of the job, and return the folder's results.
 
     A run that fails raises nothing: see `Results.failures`.
+
+    Args:
+        job: A `Job`, or the path of a job file.
+        out: The result folder, which is `results/<job name>` by default. It may be on S3.
+        workers: How many runs to train at a time. The default is one for each core.
+        address: A Ray cluster to join. If your program has already started Ray, that one is used.
+        serial: Whether to work in this process without Ray, which is quicker for a small job.
+        retry_failed: Whether to try failed runs again.
+        quiet: Whether to hide the progress and the warnings.
+
+    Example:
+        results = specsweep.run(job, serial=True)
     """
     planned = plan(job, out, retry_failed=retry_failed)
     return carry_out(planned, workers=workers, address=address, serial=serial, quiet=quiet)
@@ -47,7 +59,13 @@ def measure(
 ) -> Results:
     """Measure every finished run of a folder, with no need for the job or the files that it named.
 
-    `measurements` is like a job's `measure` section, and `options` are those of `run`.
+    Args:
+        results: Results, or the path of their folder.
+        measurements: Each measurement's name with its options, like a job's `measure` section.
+        options: The keywords of `run`.
+
+    Example:
+        results = specsweep.measure(results, {"robustness": {"deltas": [0, 1]}}, serial=True)
     """
     results = results if isinstance(results, Results) else load(results)
     return run(stored_job(results, measurements), results.location, **options)

@@ -3,9 +3,13 @@
 import json
 import os
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
+
+from rich.filesize import decimal
 
 from specsweep.data.description import described
 from specsweep.errors import InputError
@@ -13,13 +17,21 @@ from specsweep.jobs.cautions import warnings_for
 from specsweep.jobs.job import Job
 from specsweep.measurements.measuring import Measurement
 from specsweep.settings import Settings
+from specsweep.settings.catalogue import setting_text
 from specsweep.store import layout
 from specsweep.store.folder import Folder
 from specsweep.store.inventory import Inventory, Tally
 from specsweep.store.records import JobRecord
+from specsweep.sweep.machine import usable_cores
 from specsweep.training import cost
+from specsweep.values import abridged, as_text
 
 _START_UP_SECONDS = 11.0
+_MOST_LISTED = 12
+
+
+def _briefly(value: object) -> str:
+    return abridged(as_text(value))
 
 
 def _name_of(value: object) -> str:
@@ -50,7 +62,7 @@ class Work:
         return training + sum(measurement.seconds(parts) for measurement in self.measurements)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Plan:
     job: Job
     inventory: Inventory
@@ -150,6 +162,31 @@ class Plan:
         damaged = (path for path in self.inventory.damaged if layout.run_id_of(path) in owners)
         return found + [f"{path} is damaged or missing, and will be redone" for path in damaged]
 
+    def described(self, workers: int | None = None) -> Iterator[str]:
+        """The lines that `specsweep plan` prints."""
+        yield ": ".join(filter(None, [self.job.name, self.job.description.strip()]))
+        for key, value in self.job.fixed.items():
+            yield f"  fixed    {key} = {setting_text(key, value, _briefly)}"
+        for key, values in self.job.axes.items():
+            listed = ", ".join(setting_text(key, each, _briefly) for each in values[:_MOST_LISTED])
+            more = ", ..." if len(values) > _MOST_LISTED else ""
+            yield f"  axis     {key} ({len(values):,}): {listed}{more}"
+        for measurement in self.job.measurements:
+            yield f"  measure  {measurement.key} {measurement.options}"
+        yield from self.data
+        done, to_do, failed = self.tally
+        yield f"{len(self.job):,} runs: {done:,} done, {to_do:,} to do, {failed:,} failed"
+        yield f"results: {self.inventory.folder.name}"
+        cores = max(1, workers or usable_cores())
+        duration = timedelta(seconds=round(min(self.seconds(cores), 1e12)))
+        yield f"time: about {duration} with {cores} {'workers' if cores > 1 else 'worker'}"
+        yield f"disk: about {decimal(self.disk_bytes)} more"
+        yield f"memory: about {decimal(self.memory_bytes)} a run, beside the libraries"
+        yield from (f"warning: {warning}" for warning in self.warnings)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.described())
+
 
 def plan(
     job: Job | str | os.PathLike[str],
@@ -157,7 +194,16 @@ def plan(
     *,
     retry_failed: bool = False,
 ) -> Plan:
-    """Compare a job with its result folder, `results/<job name>` by default. Writes nothing."""
+    """Say what running a job would do, with its time, memory and warnings. It writes nothing.
+
+    Args:
+        job: A `Job`, or the path of a job file.
+        out: The result folder, which is `results/<job name>` by default.
+        retry_failed: Whether to count failed runs as still to do.
+
+    Example:
+        print(specsweep.plan(job))
+    """
     job = job if isinstance(job, Job) else Job.load(job)
     folder = Folder(Path("results", job.name) if out is None else out)
     if "runtime_resources" in Path(folder.root).parts:

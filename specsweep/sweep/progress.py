@@ -1,4 +1,4 @@
-"""Progress on stderr: a bar with the time left on a terminal, plain lines otherwise."""
+"""Progress: a bar with the time left on a terminal or in a notebook, and otherwise plain lines."""
 
 import sys
 import time
@@ -7,7 +7,10 @@ from datetime import timedelta
 from rich import progress as bars
 from rich.console import Console
 
+from specsweep.notebooks import NotebookBar, in_notebook
+
 _LINE_SECONDS = 10
+_NOTEBOOK_SECONDS = 0.5
 
 
 class Progress:
@@ -16,8 +19,9 @@ class Progress:
         self._quiet, self._remark = quiet, ""
         self._running: dict[str, float] = {}
         self._started = self._printed = time.monotonic()
-        console = Console(stderr=True)
-        self._plain = not (console.is_terminal or console.is_jupyter)
+        console = Console(stderr=True, force_jupyter=False)
+        self._notebook = NotebookBar() if in_notebook() and not quiet else None
+        self._plain = in_notebook() or not console.is_terminal
         self._bar = bars.Progress(
             bars.BarColumn(),
             bars.TextColumn("{task.description}", markup=False),
@@ -31,6 +35,8 @@ class Progress:
     def start(self) -> None:
         self._started = self._printed = time.monotonic()
         self._bar.start()
+        if self._notebook:
+            self._notebook.show(0, self._summary(0))
 
     def close(self) -> None:
         if not self._bar.disable:
@@ -38,7 +44,7 @@ class Progress:
 
     def say(self, message: str) -> None:
         if not self._quiet:
-            print(message, file=sys.stderr, flush=True)
+            print(message, file=sys.stdout if self._notebook else sys.stderr, flush=True)
 
     def expect(self, total: int, remark: str) -> None:
         """For work whose size is only estimated until it ends."""
@@ -74,7 +80,11 @@ class Progress:
     def _show(self) -> None:
         completed = self.done + self.failed + sum(self._running.values())
         self._bar.update(self._task, completed=completed, description=self._summary(completed))
-        due = time.monotonic() - self._printed > _LINE_SECONDS or not self.remaining
-        if self._plain and due:
+        pause = _NOTEBOOK_SECONDS if self._notebook else _LINE_SECONDS
+        if not self._plain or (time.monotonic() - self._printed < pause and self.remaining):
+            return
+        self._printed = time.monotonic()
+        if self._notebook:
+            self._notebook.show(completed / self.total, self._summary(completed))
+        else:
             self.say(self._summary(completed))
-            self._printed = time.monotonic()

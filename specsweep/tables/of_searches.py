@@ -13,7 +13,7 @@ from specsweep.tables.text import cell_text, censored_at, estimate_text
 _MOST_CAUSES = 3
 
 
-def _against_baselines(table: pl.DataFrame) -> Iterator[str]:
+def against_baselines(table: pl.DataFrame) -> Iterator[str]:
     baselines = table.filter(table["rank"].is_null())
     verdicts = set(baselines["against_winner"])
     if verdicts and "baseline: ridge" not in baselines["design"]:
@@ -47,7 +47,7 @@ def search_view(study: Study, options: Options) -> View:
         f"{figure}: the median on the job's {unseen}, which the search never saw [95% interval "
         "over them, from six seeds]. against_winner: whether the interval of the difference "
         "excludes 0.",
-        *_against_baselines(table),
+        *against_baselines(table),
     ]
     if table[figure][0] == math.inf:
         notes.append("Not even the winner learnt every target in most runs; raise epochs.")

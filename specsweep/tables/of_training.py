@@ -9,6 +9,7 @@ from specsweep.analysis import (
     comparison,
     convergence,
     predictors,
+    scaling,
     scores,
 )
 from specsweep.analysis.caveats import ALIASED, in_words
@@ -16,7 +17,7 @@ from specsweep.analysis.intervals import FEWEST_SEEDS
 from specsweep.analysis.study import Study
 from specsweep.settings import SEEDS
 from specsweep.settings.catalogue import setting_text
-from specsweep.tables.rows import Options, View, texts, with_caveats
+from specsweep.tables.rows import Options, View, exact, texts, with_caveats
 from specsweep.tables.text import (
     Row,
     bounded_texts,
@@ -27,6 +28,7 @@ from specsweep.tables.text import (
     time_interval_text,
     time_text,
 )
+from specsweep.values import as_label
 
 _PRICES = {
     "median_gradients": "evaluations of the gradient over all points",
@@ -69,6 +71,53 @@ def convergence_view(study: Study, options: Options) -> View:
     notes += [f"{name}: the same time in {_PRICES[name]}." for name in prices]
     made = View(convergence.for_files(table), rows, notes)
     return with_caveats(made, _caveats(study, table))
+
+
+def times_view(study: Study, options: Options) -> View:
+    selection, times = study.selection, study.times.rename({"budget": "last_epoch"})
+    selection.need_peaks()
+    figures = "at_least", "converged", "last_epoch", "relapsed", "out_of_reach", "aliased"
+    times = times.select("design_id", "frequency", *SEEDS, *figures, "run_id")
+    table = selection.designs.join(
+        selection.frequencies.with_data_units(times), "design_id", maintain_order="left_right"
+    ).select(pl.exclude("design_id"), "design_id")
+    rows, caveats = [], []
+    for row in table.to_dicts():
+        is_lost, latest = row["out_of_reach"], row["converged"]
+        earliest = math.inf if is_lost else row["at_least"]
+        epochs = time_text(earliest, math.inf if latest is None else latest, row["last_epoch"])
+        shown = texts(selection, row, "frequency", *_seed_columns(table))
+        rows.append(shown | {"epochs to converge": epochs})
+        censored = latest is None and not is_lost
+        caveats.append(in_words(row | {"runs": 1, "censored": censored}))
+    notes = ["A time is known only to lie between two records.", str(study.rule)]
+    return with_caveats(View(table, rows, notes), caveats)
+
+
+def _seed_columns(rows: pl.DataFrame) -> tuple[str, ...]:
+    return SEEDS if rows["seed"].ne_missing(rows["phase_seed"]).any() else SEEDS[:1]
+
+
+def scaling_view(study: Study, options: Options) -> View:
+    axis = scaling.scaling_axis(study)
+    table = scaling.scaling_table(study, axis)
+    others = table.columns[: table.columns.index("frequency")]
+    rows = [
+        {key: setting_text(key, row[key]) for key in others}
+        | {"frequency": exact(row["frequency"])}
+        | {axis: f"{as_label(row['smallest'])} to {as_label(row['largest'])}"}
+        | {"seeds": cell_text(row["seeds"])}
+        | bounded_texts(row, "exponent")
+        for row in table.to_dicts()
+    ]
+    notes = [
+        f"exponent: the b in epochs ~ {axis}^b, as the median over seeds of a least-squares slope. "
+        f"It presumes a power law; the time chart with --by {axis} shows whether there is one.",
+        f"Only positive values of {axis} count, and only seeds that were run at all of them.",
+        *_timing_notes(study, table),
+    ]
+    caveats = [in_words(row, "seeds") for row in table.to_dicts()]
+    return with_caveats(View(table, rows, notes), caveats)
 
 
 def bias_view(study: Study, options: Options) -> View:
@@ -173,7 +222,7 @@ def runs_view(study: Study, options: Options) -> View:
     selection = study.selection
     order = selection.designs.select("design_id")
     runs = order.join(selection.runs.sort(SEEDS), "design_id", maintain_order="left_right")
-    seeds = SEEDS if runs["seed"].ne_missing(runs["phase_seed"]).any() else SEEDS[:1]
+    seeds = _seed_columns(runs)
     figures = ("train_loss", "test_loss", "lightning_error", "seconds")
     rows = [
         {"run_id": row["run_id"]} | texts(selection, row, *seeds, *figures)

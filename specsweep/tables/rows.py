@@ -8,6 +8,7 @@ import polars as pl
 
 from specsweep.analysis.caveats import explained
 from specsweep.analysis.frequency_column import DATA_UNITS
+from specsweep.analysis.gathering import Gathered
 from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import Selection
 from specsweep.settings.catalogue import setting_text
@@ -51,6 +52,8 @@ def texts(selection: Selection, row: Row, *columns: str) -> dict[str, str]:
 
 def completeness(selection: Selection) -> str:
     done, to_do, failed = selection.results.tally
+    if isinstance(selection.results, Gathered):
+        return "This is one run." if done == 1 else f"These are {done:,} runs."
     text = f"{done:,} runs done in this folder, {failed:,} failed"
     return f"PARTIAL RESULTS: {text}, {to_do:,} still to do." if to_do or failed else f"{text}."
 

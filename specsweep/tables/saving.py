@@ -2,9 +2,7 @@
 
 import io
 import re
-import shutil
-import sys
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
@@ -13,66 +11,44 @@ import polars.selectors as cs
 from specsweep.atomic import write_whole
 from specsweep.errors import InputError
 from specsweep.store import layout
+from specsweep.tables.fitting import padded
+from specsweep.tables.latex import as_latex
 from specsweep.tables.rows import View
 
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": "$<$",
-    ">": "$>$",
-    "|": "$|$",
-    "[": "{[}",  # after \\, a bracket would start a length
-    "*": "{*}",
-}
-
-
-_OPENINGS = {".md": r"\|.*\n\| -+: \|", ".tex": r"(%.*\n)*\\begin\{tabular\}\{r+\}\n\\hline\n"}
-
-
-def _lines(view: View, escape: Callable[[str], str]) -> list[list[str]]:
-    """The header and the rows, padded into columns."""
-    cells = [list(map(escape, row)) for row in (view.rows[0], *(r.values() for r in view.rows))]
-    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    return [[cell.rjust(width) for cell, width in zip(row, widths, strict=True)] for row in cells]
-
-
-def plain_text(view: View) -> str:
-    """If it would wrap on this terminal, columns that never change move into a note."""
-    width = len("  ".join(_lines(view, str)[0]))
-    if sys.stdout.isatty() and width > shutil.get_terminal_size().columns and len(view.rows) > 1:
-        same = {k: v for k, v in view.rows[0].items() if all(row[k] == v for row in view.rows)}
-        rows = [{k: v for k, v in row.items() if k not in same} for row in view.rows]
-        note = "In every row: " + ", ".join(f"{key} {text}" for key, text in same.items()) + "."
-        view = view._replace(rows=rows, notes=[note, *view.notes] if same else view.notes)
-    return "\n".join([*("  ".join(line) for line in _lines(view, str)), "", *view.notes])
+_OPENINGS = {".md": r"\|.*\n\| -+: \|", ".tex": r"(%.*\n)*\\begin\{tabular\}\{[lr]+\}\n\\hline\n"}
 
 
 def _markdown(view: View) -> bytes:
     def escape(text: str) -> str:
         return re.sub(r"([\\|*`<]|\](?=\())", r"\\\1", text)
 
-    header, *rows = _lines(view, escape)
+    header, *rows = zip(*padded(view.rows, escape).values(), strict=True)
     rule = ["-" * (len(cell) - 1) + ":" for cell in header]
     table = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *rows))
     return ("\n\n".join([table, *map(escape, view.notes)]) + "\n").encode()
 
 
 def _latex(view: View) -> bytes:
-    header, *rows = (
-        " & ".join(line) + r" \\"
-        for line in _lines(view, lambda text: text.translate(str.maketrans(_LATEX)))
-    )
-    opening = rf"\begin{{tabular}}{{{'r' * len(view.rows[0])}}}"
+    """Columns of words are set flush left, and those of numbers flush right."""
+    headed = [{key.replace("_", " "): text for key, text in row.items()} for row in view.rows]
+    columns = padded(headed, as_latex)
+    header, *rows = (" & ".join(line) + r" \\" for line in zip(*columns.values(), strict=True))
+    sides = ("l" if any(row[key][:1].isalpha() for row in headed) else "r" for key in columns)
+    opening = rf"\begin{{tabular}}{{{''.join(sides)}}}"
     lines = [opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
-    return ("\n".join([*(f"% {note}" for note in view.notes), *lines]) + "\n").encode()
+    comments = (f"% {line}" for note in view.notes for line in note.splitlines())
+    return ("\n".join([*comments, *lines]) + "\n").encode()
+
+
+def for_spreadsheets(data: pl.DataFrame) -> pl.DataFrame:
+    """Lists as text, and an apostrophe before text that a spreadsheet would run as a formula."""
+    lists = "[" + cs.list().cast(pl.List(pl.String)).list.join(", ") + "]"
+    flat = data.with_columns(lists.name.keep())
+    return flat.with_columns(cs.string().str.replace(r"^[=+\-@\t\r]", "'$0"))
 
 
 def _csv(view: View) -> bytes:
-    lists = "[" + cs.list().cast(pl.List(pl.String)).list.join(", ") + "]"
-    flat = view.data.with_columns(lists.name.keep())
-    # A spreadsheet would run text that starts like a formula.
-    return flat.with_columns(cs.string().str.replace(r"^[=+\-@\t\r]", "'$0")).write_csv().encode()
+    return for_spreadsheets(view.data).write_csv().encode()
 
 
 def _parquet(view: View) -> bytes:

@@ -35,7 +35,8 @@ class Estimator(Part):
         str,
         Setting(
             values.name(["exact", "parameter_shift", "spsa"]),
-            "`exact`, `parameter_shift` or `spsa`. Without shots, the first two are the same.",
+            "`exact`, `parameter_shift` or `spsa`. Without shots, `parameter_shift` equals "
+            "`exact`.",
             Follows(
                 "`exact`; with shots `parameter_shift`",
                 lambda known: "parameter_shift" if known.shots else "exact",

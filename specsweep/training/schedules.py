@@ -50,7 +50,8 @@ class Exponential(Decaying):
     name = "exponential"
 
     decay_rate: Annotated[
-        float, Setting(_decay_rate, "The factor on the rate in each `decay_epochs`.")
+        float,
+        Setting(_decay_rate, "The factor on the learning rate after each `decay_epochs` epochs."),
     ] = 0.1
 
     def factor(self, epochs_done: Any, maths: Any) -> Any:

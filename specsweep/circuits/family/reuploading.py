@@ -54,7 +54,9 @@ class Reuploading(CircuitModel):
 
     layout_seed: int = 0
     n_qubits: Annotated[int, Setting(whole(1, limits.QUBITS), "The number of qubits.")] = 5
-    n_layers: Annotated[int, Setting(whole(0, limits.LAYERS), "The number of encodings.")] = 20
+    n_layers: Annotated[int, Setting(whole(0, limits.LAYERS), "The number of encoding layers.")] = (
+        20
+    )
     ansatz: Annotated[str, Setting(name(ANSATZES), "The name of the trainable block.")] = "ry_rx"
     encoding: Annotated[
         Any,

@@ -44,13 +44,17 @@ class Traced(CircuitModel):
         tuple[int | str, ...] | str | None,
         Setting(
             read_shape,
-            "The shape of its weights: numbers, or names in `circuit_args`. Several arrays go by "
+            "The shape of your circuit's weights: numbers, or names in `circuit_args`. "
+            "Several arrays go by "
             "name, as in `{theta: [3, 2], bias: []}`.",
             in_id=False,
         ),
     ] = None
     circuit_args: Annotated[
-        str, Setting(values.keywords, "Its other arguments, such as `{depth: 3}`.", in_id=False)
+        str,
+        Setting(
+            values.keywords, "Your circuit's other arguments, such as `{depth: 3}`.", in_id=False
+        ),
     ] = "{}"
 
     def conflicts(self) -> Iterator[Problem]:

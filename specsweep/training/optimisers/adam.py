@@ -14,9 +14,15 @@ class Adam(FirstOrder):
     moments = ("first_moment", "second_moment")
     moves_by_sign = True
 
-    beta1: Annotated[float, Setting(values.share, "The decay of the gradient's mean.")] = 0.9
+    beta1: Annotated[
+        float, Setting(values.share, "The decay rate of the gradient's running mean.")
+    ] = 0.9
     beta2: Annotated[
-        float, Setting(values.share, "The decay of its mean square. PennyLane's Adam has 0.99.")
+        float,
+        Setting(
+            values.share,
+            "The decay rate of the gradient's running mean square. PennyLane's Adam has 0.99.",
+        ),
     ] = 0.999
 
     @property
