@@ -233,9 +233,9 @@ def test_nine_qubits_fit_in_bounded_memory_and_thirteen_are_refused():
 
 
 def test_a_wrong_channel_or_gradient_fails_the_check(monkeypatch):
-    right = PauliSimulator.jacobian
+    right = PauliSimulator.gradient
     with monkeypatch.context() as patch:
-        patch.setattr(PauliSimulator, "jacobian", lambda *a: (right(*a)[0], 1.0001 * right(*a)[1]))
+        patch.setattr(PauliSimulator, "gradient", lambda *a: (right(*a)[0], 1.0001 * right(*a)[1]))
         with pytest.raises(RunError, match=r"differs from default\.mixed"):
             specsweep.train(Settings(**SMALL, bit_flip=0.011), verify=True)
     kraus = channels.kraus
