@@ -52,9 +52,9 @@ available_node_types:
       - &get_uv >-
         sudo apt-get -qq update;
         sudo apt-get -qq -o DPkg::Lock::Timeout=600 install python3-venv &&
-        /usr/bin/python3 -m venv ~/uv && ~/uv/bin/pip install --quiet uv==0.14.0
+        /usr/bin/python3 -m venv ~/uv && ~/uv/bin/pip install --quiet uv==0.14.1
       - &make_environment >-
-        ~/uv/bin/uv venv --clear --python 3.12.3 ~/venv &&
+        ~/uv/bin/uv venv --clear --python 3.14.11 ~/venv &&
         (grep -qF 'venv/bin:' ~/.bashrc || echo 'export PATH=~/venv/bin:$PATH' >> ~/.bashrc)
       - >-
         ~/uv/bin/uv pip install --python ~/venv --compile-bytecode -c ~/release/versions.txt

@@ -51,12 +51,6 @@ def read_options() -> argparse.Namespace:
         metavar="DIR",
         help="where the peers' virtual environments are kept (default: %(default)s)",
     )
-    parser.add_argument(
-        "--peer-python",
-        default=sys.executable if sys.version_info >= (3, 12) else "python3.12",
-        metavar="PYTHON",
-        help="Python 3.12 or later, to make the JAX peers' environments (default: %(default)s)",
-    )
     parser.add_argument("--noise", action="store_true", help="time the noisy shapes instead")
     parser.add_argument("--write", action="store_true", help=f"update the tables in {PAGE.name}")
     options = parser.parse_args()
@@ -94,11 +88,11 @@ def main() -> None:
     ]
     try:
         pythons = {
-            name: launch.interpreter(name, options.envs, options.peer_python)
+            name: launch.interpreter(name, options.envs)
             for name in dict.fromkeys(name for shape in shapes for name in shape.peers)
         }
     except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"cannot install a peer: {error}\ncheck --peer-python, or choose other --peers")
+        sys.exit(f"cannot install a peer: {error}\nchoose other --peers")
     launch.hold_to_one_core()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         x = np.random.default_rng(0).random(500)

@@ -1,13 +1,13 @@
 """Names for the array types in signatures, and the library that an array belongs to."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Complexes: TypeAlias = NDArray[np.complex128]
-Integers: TypeAlias = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Complexes = NDArray[np.complex128]
+type Integers = NDArray[np.int64]
 
 
 def maths_of(array: Any) -> Any:

@@ -12,7 +12,7 @@ class Name(NamedTuple):
     digest: str
 
     @classmethod
-    def read(cls, text: str) -> "Name":
+    def read(cls, text: str) -> Name:
         label, _, digest = text.rpartition("@")
         return cls(label, digest)
 
@@ -40,7 +40,7 @@ class Attachment:
     source: Any = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def of(cls, label: str, content: bytes, details: dict[str, Any] | None = None) -> "Attachment":
+    def of(cls, label: str, content: bytes, details: dict[str, Any] | None = None) -> Attachment:
         return cls(content_digest(content), label, content, details or {})
 
     def __str__(self) -> str:

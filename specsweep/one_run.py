@@ -34,7 +34,7 @@ class Snapshot(NamedTuple):
     spectrum: dict[Frequency, complex]
 
     @classmethod
-    def of(cls, training: Training) -> "Snapshot":
+    def of(cls, training: Training) -> Snapshot:
         epoch, spectrum, train_loss, test_loss = (column[-1].tolist() for column in training.latest)
         frequencies = training.model.parts.tracking.track_frequencies
         return cls(

@@ -13,7 +13,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform, get_args
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform, get_args
 
 from specsweep.errors import Problem
 from specsweep.values import Reader, as_text
@@ -88,10 +88,7 @@ def _settings_of(part: type[Part]) -> dict[str, Setting]:
     return found
 
 
-Kind = TypeVar("Kind", bound=Part)
-
-
-def by_name(*kinds: type[Kind]) -> dict[str, type[Kind]]:
+def by_name[Kind: Part](*kinds: type[Kind]) -> dict[str, type[Kind]]:
     return {kind.name: kind for kind in kinds}
 
 

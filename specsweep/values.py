@@ -8,15 +8,14 @@ import numbers
 import re
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
 from specsweep.attachments import Attachment
 from specsweep.errors import InputError, Problem, suggestion
 
-T = TypeVar("T")
-Reader: TypeAlias = Callable[[Any], T]
+type Reader[T] = Callable[[Any], T]
 
 _MULTIPLE_OF_PI = re.compile(r"([+-]?)(\d+\.?\d*|\.\d+)?\*?(?:pi|π)(?:/([1-9]\d*\.?\d*))?")
 _NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
@@ -33,7 +32,7 @@ class Written(float):
     text: str
 
     @classmethod
-    def of(cls, text: str, value: float) -> "Written":
+    def of(cls, text: str, value: float) -> Written:
         written = cls(value)
         written.text = text
         return written
@@ -140,7 +139,7 @@ def name(choices: Iterable[str]) -> Reader[str]:
     return read
 
 
-def list_of(item: Reader[T], example: str) -> Reader[tuple[T, ...]]:
+def list_of[T](item: Reader[T], example: str) -> Reader[tuple[T, ...]]:
     def read(value: Any) -> tuple[T, ...]:
         if not is_list(value) or len(value) == 0:
             raise needs(f"a list in brackets, such as {example}", value)
@@ -149,7 +148,7 @@ def list_of(item: Reader[T], example: str) -> Reader[tuple[T, ...]]:
     return read
 
 
-def name_or_list(
+def name_or_list[T](
     choices: Iterable[str], item: Reader[T], example: str
 ) -> Reader[str | tuple[T, ...]]:
     names = tuple(choices)

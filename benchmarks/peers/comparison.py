@@ -97,7 +97,7 @@ def _table(header: list[str], body: list[list[str]]) -> str:
 
 def markdown(rows: list[Row]) -> str:
     peers = [name for name in PEERS if any(name in row.outcomes for row in rows)]
-    names, titles = ["specsweep", *peers], ["specsweep", *(PEERS[name].title for name in peers)]
+    names, titles = ["specsweep", *peers], ["specsweep", *(PEERS[name] for name in peers)]
     times = _table(
         ["shape", "settings", *titles, "ratio", "target", "difference"],
         [[r.shape.name, _settings(r.shape), *_cells(r, names, _time), *_verdict(r)] for r in rows],

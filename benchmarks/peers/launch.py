@@ -5,23 +5,18 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 HERE = Path(__file__).parent
 
 
-class Peer(NamedTuple):
-    title: str
-    needs_newer_python: bool = False
-
-
 PEERS = {
-    "qml_essentials": Peer("qml-essentials", needs_newer_python=True),
-    "tensorcircuit": Peer("TensorCircuit-NG", needs_newer_python=True),  # to share its JAX
-    "pennylane_torch": Peer("PennyLane, PyTorch"),
-    "pennylane_lightning": Peer("PennyLane, lightning.qubit"),
+    "qml_essentials": "qml-essentials",
+    "tensorcircuit": "TensorCircuit-NG",
+    "pennylane_torch": "PennyLane, PyTorch",
+    "pennylane_lightning": "PennyLane, lightning.qubit",
 }
-"""Each has a script time_NAME.py and its pins in NAME.txt."""
+"""Their titles. Each has a script time_NAME.py and its pins in NAME.txt."""
 
 FAILED = "failed"
 
@@ -38,15 +33,14 @@ _THREADS = (
 _UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
-def interpreter(name: str, envs: Path, newer_python: str) -> Path:
+def interpreter(name: str, envs: Path) -> Path:
     """The peer's own Python. Its environment is made on first use, and when its pins change."""
     folder, pins = envs / name, HERE / f"{name}.txt"
     python, installed = folder / "bin" / "python", folder / "installed.txt"
     if not (installed.exists() and installed.read_text() == pins.read_text()):
-        print(f"installing {PEERS[name].title} in {folder}", file=sys.stderr)
+        print(f"installing {PEERS[name]} in {folder}", file=sys.stderr)
         if not python.exists():
-            base = newer_python if PEERS[name].needs_newer_python else sys.executable
-            subprocess.run([base, "-m", "venv", folder], check=True, stdout=sys.stderr)
+            subprocess.run([sys.executable, "-m", "venv", folder], check=True, stdout=sys.stderr)
         install = [python, "-m", "pip", "install", "--quiet", "--requirement", pins]
         subprocess.run(install, check=True, stdout=sys.stderr)
         installed.write_text(pins.read_text())

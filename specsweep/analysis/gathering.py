@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from specsweep.errors import InputError
 from specsweep.measurements import MEASUREMENTS, read_measurement
@@ -17,7 +17,7 @@ from specsweep.store.results import Results, load
 from specsweep.store.run import RUN_TABLES, Run, read_files
 from specsweep.sweep.tasks import Produced, Task, perform
 
-Source: TypeAlias = Results | Run | Sequence[Run] | str | os.PathLike[str]
+type Source = Results | Run | Sequence[Run] | str | os.PathLike[str]
 
 
 def _files_of(run: Run) -> Iterator[tuple[str, bytes]]:

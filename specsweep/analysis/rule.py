@@ -43,7 +43,7 @@ class Rule:
     criterion: str = "complex"
 
     @classmethod
-    def read(cls, **given: Any) -> "Rule":
+    def read(cls, **given: Any) -> Rule:
         """From a user's options."""
         return cls(**values.read_keys(given, _READERS, "option"))
 

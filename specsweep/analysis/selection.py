@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -24,8 +24,8 @@ from specsweep.store import layout
 from specsweep.store.results import Results
 from specsweep.store.scanning import Query
 
-By: TypeAlias = str | Sequence[str] | None
-Where: TypeAlias = Mapping[str, Any] | None
+type By = str | Sequence[str] | None
+type Where = Mapping[str, Any] | None
 """Settings and the value to keep, or a list of values."""
 
 DESIGN_KEYS = [key for key in READERS if key not in SEEDS]
@@ -64,7 +64,7 @@ class Selection:
         labels = {values.as_label(cell) for cell in cells if cell not in present}
         return cells + [cell for cell in present if values.as_label(cell) in labels]
 
-    def matching(self, key: str, wanted: Any) -> "Selection":
+    def matching(self, key: str, wanted: Any) -> Selection:
         cells = self.cells(key, wanted)
         listed = pl.Series(cells, dtype=self.runs.schema[key]).implode()
         runs, failures = (
@@ -79,7 +79,7 @@ class Selection:
             raise InputError(f"no run has {key}={asked}; the values here are {present}")
         return replace(self, runs=runs, failures=failures)
 
-    def narrowed(self, kept: pl.Expr) -> "Selection":
+    def narrowed(self, kept: pl.Expr) -> Selection:
         """Fewer runs under the same keys. `kept` may read `design_id` and the settings."""
         runs, failures = self.runs.filter(kept), self.failures.filter(kept)
         return replace(self, runs=runs, failures=failures, first_keys=self.keys)

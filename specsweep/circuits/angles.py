@@ -18,7 +18,7 @@ class AngleTable(NamedTuple):
     feature: Integers
 
     @classmethod
-    def of(cls, angles: Iterable[tuple[int, Angle]]) -> "AngleTable":
+    def of(cls, angles: Iterable[tuple[int, Angle]]) -> AngleTable:
         entries = [(row, *term) for row, angle in angles for term in angle]
         row, coefficient, parameter, feature = np.array(entries, float).reshape(-1, 4).T
         return cls(row.astype(int), coefficient.copy(), parameter.astype(int), feature.astype(int))

@@ -6,14 +6,14 @@ The data are fixed, so its values are worked out beforehand, and an engine takes
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from specsweep.arrays import Floats
 from specsweep.errors import InputError
 
-Formula: TypeAlias = Any
+type Formula = Any
 
 UNARY = (
     *("sin", "cos", "tan", "arcsin", "arccos", "arctan"),

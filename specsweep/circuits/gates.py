@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from specsweep.arrays import Floats
 from specsweep.circuits.formulas import Formula, with_values
@@ -26,7 +26,7 @@ class Monomial(NamedTuple):
     feature: int = ABSENT
 
 
-Angle: TypeAlias = tuple[Monomial, ...]
+type Angle = tuple[Monomial, ...]
 """A sum of monomials: a + b·θ + c·x + θᵀDx. Adding the tuples adds the angles."""
 
 
@@ -77,7 +77,7 @@ class Channel(NamedTuple):
     numbers: tuple[float, ...]
 
 
-Gate: TypeAlias = Clifford | Rotation | Channel
+type Gate = Clifford | Rotation | Channel
 
 
 def without_controls(gate: Rotation) -> Iterator[Rotation]:
@@ -122,13 +122,13 @@ class Circuit:
         return sum(isinstance(gate, Channel) for gate in self.gates)
 
     @property
-    def without_channels(self) -> "Circuit":
+    def without_channels(self) -> Circuit:
         """For a circuit whose observable feels none of them."""
         assert not self.light_cone.n_channels
         return replace(self, gates=tuple(g for g in self.gates if not isinstance(g, Channel)))
 
     @cached_property
-    def linear(self) -> "Circuit":
+    def linear(self) -> Circuit:
         """What an engine gets: the same gates, with each formula as one more feature."""
         if not self.formulas:
             return self
@@ -144,7 +144,7 @@ class Circuit:
         return sum(abs(term.weight) for term in self.observable)
 
     @cached_property
-    def light_cone(self) -> "Circuit":
+    def light_cone(self) -> Circuit:
         """The same function, from only the gates and qubits that the observable can feel."""
         felt = {qubit for term in self.observable for qubit in term.qubits}
         kept: list[Gate] = []

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import combinations
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,8 @@ from specsweep.circuits.gates import (
     scaled,
 )
 
-Phases: TypeAlias = tuple[tuple[int, Angle], ...]
-PauliMap: TypeAlias = dict[str, tuple[int, str]]
+type Phases = tuple[tuple[int, Angle], ...]
+type PauliMap = dict[str, tuple[int, str]]
 
 
 def _images(*images: str) -> PauliMap:
@@ -165,7 +165,7 @@ class _Lowering:
             if axis == "Y":
                 self._rotate(qubit, scaled(gate.angle, sign))
                 return
-        factor = math.prod(map(self._make_diagonal, gate.targets, gate.word))
+        factor = math.prod(map(self._make_diagonal, gate.targets, gate.word, strict=True))
         signs = {control: self._make_diagonal(control, "Z") for control in gate.controls}
         # Each control contributes the projector (1 − Z) / 2.
         for size in range(len(signs) + 1):

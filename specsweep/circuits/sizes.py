@@ -23,7 +23,7 @@ class Size(NamedTuple):
     reach: float  # the highest frequency
 
     @classmethod
-    def of(cls, circuit: Circuit) -> "Size":
+    def of(cls, circuit: Circuit) -> Size:
         felt = circuit.light_cone
         mixes: float
         if felt.n_channels:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from specsweep.circuits.formulas import features_of
 from specsweep.circuits.gates import ABSENT, Circuit, Gate, Rotation, is_trainable, reads_input
 from specsweep.errors import InputError
 
-Differences: TypeAlias = tuple[tuple[float, int], ...]
+type Differences = tuple[tuple[float, int], ...]
 """One encoding's frequencies in ascending order, each with its number of pairs."""
 
 _MOST_FREQUENCIES = 20_000_001

@@ -3,12 +3,12 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from specsweep import values
 from specsweep.errors import InputError, Problem
 
-Shapes: TypeAlias = tuple[int, ...] | dict[str, tuple[int, ...]]
+type Shapes = tuple[int, ...] | dict[str, tuple[int, ...]]
 _MOST_WEIGHTS = 200_000
 
 

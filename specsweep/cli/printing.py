@@ -16,7 +16,7 @@ def say(text: str, file: TextIO | None = None) -> None:
     print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda m: ascii(m[0])[1:-1], text), file=file)
 
 
-def save(made: "View", output: Path, selection: "Selection") -> None:
+def save(made: View, output: Path, selection: Selection) -> None:
     """A data set may be a table that specsweep once saved, and so is also known by its name."""
     from specsweep.attachments import Name
     from specsweep.tables.saving import save_table

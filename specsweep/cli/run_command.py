@@ -37,7 +37,7 @@ def run(
     exit_if_incomplete(results, planned)
 
 
-def _about_training(selection: "Selection") -> list[str]:
+def _about_training(selection: Selection) -> list[str]:
     """The one figure of each design comes last, where it stays in view."""
     if not selection.runs.drop_nulls("dataset")["test_loss"].count():
         sizes = selection.frequencies.targets.group_by("run_id").n_unique()["length"]
@@ -45,7 +45,7 @@ def _about_training(selection: "Selection") -> list[str]:
     return ["convergence", "scores"] if len(selection.frequencies.targets) else ["scores"]
 
 
-def _print_tables(results: "Results", planned: "Plan") -> None:
+def _print_tables(results: Results, planned: Plan) -> None:
     """Convergence times and scores, or the measurements of a job that trains nothing."""
     from specsweep.analysis.selection import select
     from specsweep.tables.fitting import plain_text

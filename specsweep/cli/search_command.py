@@ -37,7 +37,7 @@ def search(
             retry_failed=retry_failed,
             may_exit=True,
         )
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         say("Stopped. Finished runs are safe; the same command goes on.", sys.stderr)
         raise
     say(plain_text(view("search", select(results), Options())))

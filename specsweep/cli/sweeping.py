@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 
 def planned_job(
     job: Path, overrides: list[str] | None, out: str | None, retry: bool = False
-) -> "Plan":
+) -> Plan:
     from specsweep.jobs.job import Job
     from specsweep.sweep import planning
 
     return planning.plan(Job.load(job, overrides or ()), out, retry_failed=retry)
 
 
-def carry_out(planned: "Plan", workers: int | None, address: str | None, serial: bool) -> "Results":
+def carry_out(planned: Plan, workers: int | None, address: str | None, serial: bool) -> Results:
     from specsweep.sweep import driver
 
     folder = shlex.quote(planned.inventory.folder.name)
@@ -31,13 +31,13 @@ def carry_out(planned: "Plan", workers: int | None, address: str | None, serial:
         results = driver.carry_out(
             planned, workers=workers, address=address, serial=serial, may_exit=True
         )
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         say(f"Stopped. Finished runs are safe in {folder}; the same command goes on.", sys.stderr)
         raise
     return results
 
 
-def exit_if_incomplete(results: "Results", planned: "Plan") -> None:
+def exit_if_incomplete(results: Results, planned: Plan) -> None:
     folder = shlex.quote(results.location)
     _, to_do, failed = results.inventory.tally([planned.record])
     if to_do or failed:

@@ -1,7 +1,7 @@
 """Frequencies as users give them: in cycles over [0, 1), a number or one for each input feature."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from specsweep import limits, values
 from specsweep.arrays import Floats
 from specsweep.errors import Problem
 
-Frequency: TypeAlias = Any
+type Frequency = Any
 """A number, or a tuple of them."""
 
 

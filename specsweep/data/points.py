@@ -1,13 +1,13 @@
 """The points that a run is trained and tested on."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from specsweep.arrays import Complexes, Floats
 
-Transform: TypeAlias = Callable[[Floats], Complexes]
+type Transform = Callable[[Floats], Complexes]
 """A linear map along the last axis, from values at points to a spectrum."""
 
 
@@ -15,7 +15,7 @@ class Sample(NamedTuple):
     x: Floats  # (points, features)
     y: Floats
 
-    def in_pieces(self, size: int) -> Iterator["Sample"]:
+    def in_pieces(self, size: int) -> Iterator[Sample]:
         for start in range(0, len(self.y), size):
             yield Sample(self.x[start : start + size], self.y[start : start + size])
 
@@ -29,7 +29,7 @@ class Scaling(NamedTuple):
     y_scale: float = 1.0
 
     @classmethod
-    def none(cls, n_features: int) -> "Scaling":
+    def none(cls, n_features: int) -> Scaling:
         return cls(np.zeros(n_features), np.ones(n_features))
 
 

@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from specsweep.errors import InputError, Problem
 if TYPE_CHECKING:
     from specsweep.data.peaks.search import Structure
 
-Ends: TypeAlias = tuple[float, float]
+type Ends = tuple[float, float]
 
 
 def encoded(table: Floats) -> bytes:
@@ -61,7 +61,7 @@ class Rows:
     written_range: Ends  # of the pool's labels, before scaling
 
     @classmethod
-    def of(cls, pool: Floats, held_out: Floats, *, scales_x: bool, ends: Ends | None) -> "Rows":
+    def of(cls, pool: Floats, held_out: Floats, *, scales_x: bool, ends: Ends | None) -> Rows:
         """From tables with the label last. Nothing here depends on the rows held out.
 
         The labels' range is mapped to `ends`, if those are given.
@@ -109,7 +109,7 @@ class Rows:
         return int(self.points.max()) + 1
 
     @cached_property
-    def structure(self) -> "Structure":
+    def structure(self) -> Structure:
         """With frequencies in cycles for each unit of x as the circuit gets it."""
         from specsweep.data.peaks.search import structure_of  # SciPy is slow to import
 

@@ -46,7 +46,7 @@ class MixedReference:
         """
         direction, rows = np.random.default_rng(0).normal(size=len(parameters)), self._angles.row
         turned, still = (
-            self._angles.evaluate(each, point, rows.max(initial=0) + 1)
+            self._angles.evaluate(each, point, int(rows.max(initial=0)) + 1)
             for each in (direction, 0 * direction)
         )
         direction /= np.abs(turned - still).sum() or 1

@@ -1,7 +1,7 @@
 """What an engine offers. Costs are in seconds on the machine of docs/performance.md."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Annotated, Any, ClassVar, NamedTuple, Protocol, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.sizes import Size
 from specsweep.parts import Part, Setting
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Simulator(Protocol):
@@ -49,7 +47,7 @@ class Simulator(Protocol):
                 rows.append(self.outputs(moved, points))
         return np.array(rows)
 
-    def compile(self, function: Function) -> Function:
+    def compile[Function: Callable[..., Any]](self, function: Function) -> Function:
         """A pure array function, such as an optimiser's update, as this engine runs it best."""
         return function
 
@@ -98,11 +96,11 @@ class Engine(Part):
         ),
     ] = "float64"
 
-    def chosen(self, *, has_gpu: bool) -> "Engine":
+    def chosen(self, *, has_gpu: bool) -> Engine:
         """The engine that does the work."""
         return self
 
-    def exact(self) -> "Engine":
+    def exact(self) -> Engine:
         """For what belongs to the parameters, and need not be as slow or coarse as training was."""
         from specsweep.engines.numba import EXACT
 

@@ -1,9 +1,12 @@
 """A trainable scale and bias on any simulator's output: f = a · g + b."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from specsweep.arrays import Floats
-from specsweep.engines.protocol import Function, Simulator
+from specsweep.engines.protocol import Simulator
 
 
 class Rescaled(Simulator):
@@ -34,5 +37,5 @@ class Rescaled(Simulator):
         inner, rows = self._inner.jacobian(parameters[:-2], points)
         return a * inner + b, np.column_stack([a * rows, inner, np.ones(len(points))])
 
-    def compile(self, function: Function) -> Function:
+    def compile[Function: Callable[..., Any]](self, function: Function) -> Function:
         return self._inner.compile(function)

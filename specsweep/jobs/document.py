@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -13,7 +13,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from specsweep import limits, values
 from specsweep.errors import InputError, Problem
 
-Address: TypeAlias = tuple[str | int, ...]
+type Address = tuple[str | int, ...]
 """Where a value stands in a job, such as ("grid", "encoding", 2)."""
 
 _MERGE = "tag:yaml.org,2002:merge"
@@ -52,7 +52,7 @@ class Document:
             raise InputError(Problem("lists nest too deeply to be a job", place=name)) from None
 
     @classmethod
-    def read(cls, path: Path) -> "Document":
+    def read(cls, path: Path) -> Document:
         try:
             with path.open("rb") as file:
                 source = file.read(limits.JOB_FILE_BYTES + 1)
@@ -130,7 +130,7 @@ class Document:
     def _scalar(self, node: Any, address: Address) -> Any:
         try:
             value = self._yaml.constructor.construct_object(node)
-        except (ValueError, KeyError):  # such as an impossible date: its setting will refuse it
+        except ValueError, KeyError:  # such as an impossible date: its setting will refuse it
             return node.value
         is_bare_word = isinstance(value, str) and not node.style
         if is_bare_word and value.lower() in values.SWITCH_WORDS and self._in_arguments(address):

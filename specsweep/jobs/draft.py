@@ -27,7 +27,7 @@ class Draft:
     problems: list[Problem] = field(default_factory=list)
 
     @classmethod
-    def read(cls, path: Path) -> "Draft":
+    def read(cls, path: Path) -> Draft:
         document = Document.read(path)
         sections = document.content
         if sections is None:
@@ -39,7 +39,7 @@ class Draft:
             del sections[key]
         return cls(sections, path.parent, document.places | {(): str(path)}, document.problems)
 
-    def overridden(self, section: str, key: str, value: Any, place: str) -> "Draft":
+    def overridden(self, section: str, key: str, value: Any, place: str) -> Draft:
         """With a value in a section, in place of whatever the job said about that key."""
         value, section = _from_here(key, value), "search" if key in _SEARCH_OPTIONS else section
         if isinstance(value, Mapping) and {"from", "to"} <= set(value):

@@ -51,12 +51,12 @@ class Job:
         }
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> "Job":
+    def load(cls, path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Job:
         """Read a job file. `overrides` are written as on the command line, such as `epochs=100`."""
         draft = draft_of(path, overrides)
         return cls(Path(path).stem, draft)
 
-    def override(self, *, grid: Mapping[str, Any] | None = None, **fixed: Any) -> "Job":
+    def override(self, *, grid: Mapping[str, Any] | None = None, **fixed: Any) -> Job:
         """A copy with settings fixed, `grid` axes set, or other `seeds`, `cases` or `measure`."""
         draft = self._draft
         for section, changes in (("fixed", fixed), ("grid", grid or {})):

@@ -86,7 +86,7 @@ class Space(ReadJob):
         self._raise_problems()
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> "Space":
+    def load(cls, path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Space:
         return cls(Path(path).stem, draft_of(path, overrides))
 
     def _options(self, content: Any) -> SearchOptions:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from specsweep.training.cost import memory_bytes, too_much_memory
 from specsweep.training.model import Model
 from specsweep.training.run_parts import Parts
 
-Columns: TypeAlias = dict[str, Any]
+type Columns = dict[str, Any]
 """Arrays of one length, in which masked entries are null."""
 
 

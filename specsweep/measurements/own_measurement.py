@@ -29,7 +29,7 @@ class OwnMeasurement(Measurement):
     keywords: str
 
     @classmethod
-    def read(cls, source: Any, options: Mapping[str, Any]) -> "OwnMeasurement":
+    def read(cls, source: Any, options: Mapping[str, Any]) -> OwnMeasurement:
         try:
             keywords = values.keywords(options)
         except ValueError as error:
@@ -40,7 +40,7 @@ class OwnMeasurement(Measurement):
         return own
 
     @classmethod
-    def recorded(cls, key: str, options: str) -> "OwnMeasurement":
+    def recorded(cls, key: str, options: str) -> OwnMeasurement:
         """Enough to find its files."""
         return cls(function=OwnFunction("", key, b""), keywords=options)
 

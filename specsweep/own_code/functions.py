@@ -60,7 +60,7 @@ class OwnFunction(Attachment):
     @classmethod
     def read(
         cls, source: Any, arguments: Iterable[str], keywords: Iterable[str] = ()
-    ) -> "OwnFunction":
+    ) -> OwnFunction:
         """From a function or `file.py:name`, which must take these arguments."""
         arguments, keywords = list(arguments), list(keywords)
         with function_and_label(source) as (function, label), _users_modules_by_value():

@@ -1,7 +1,7 @@
 """What all charts share: their data, and a label and a panel or a colour for each design."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -16,8 +16,8 @@ from specsweep.plot.naming import FREQUENCY_TITLE, LABEL_BREAKS
 from specsweep.settings.catalogue import setting_text
 from specsweep.values import as_label, as_text
 
-Chart: TypeAlias = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart
-Marks: TypeAlias = Mapping[str, str] | None
+type Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart
+type Marks = Mapping[str, str] | None
 """For a chart of training, the caveats of designs: see `Study.marks`."""
 
 MOST_PANELS, MOST_LINES = 64, 20

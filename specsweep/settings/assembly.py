@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from types import SimpleNamespace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from specsweep.attachments import Attachment
 from specsweep.circuits.family.reuploading import Reuploading
@@ -24,8 +24,6 @@ from specsweep.training.losses import LOSSES
 from specsweep.training.optimisers.own_optimiser import OwnOptimiser
 from specsweep.training.optimisers.stepping import WithLearningRate
 from specsweep.training.run_parts import Parts
-
-P = TypeVar("P", bound=Part)
 
 
 class Assembled(NamedTuple):
@@ -49,7 +47,9 @@ class _Bench:
         self.record: dict[str, Any] = dict.fromkeys(SETTINGS)
         self.defaults: dict[str, Any] = {}
 
-    def _filled(self, kind: type[P], stated: Mapping[str, Any], context: dict[str, Any]) -> P:
+    def _filled[P: Part](
+        self, kind: type[P], stated: Mapping[str, Any], context: dict[str, Any]
+    ) -> P:
         known = SimpleNamespace(**context)
         for key, setting in kind.settings.items():
             if isinstance(stated.get(key), Stored):
@@ -62,7 +62,7 @@ class _Bench:
         fields = {field: value for field, value in vars(known).items() if field in kind.fields}
         return kind(**fields)
 
-    def part(self, kind: type[P], **context: Any) -> P:
+    def part[P: Part](self, kind: type[P], **context: Any) -> P:
         """`context` is what it may need from other parts."""
         part = self._filled(kind, self._stated, context)
         was_checked = any(isinstance(self._stated.get(key), Stored) for key in kind.settings)

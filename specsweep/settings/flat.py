@@ -66,7 +66,7 @@ the default. A setting that has no effect on the run keeps its default, and is N
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *SETTINGS]
 
-    def replace(self, **changes: Unpack[Keywords]) -> "Settings":
+    def replace(self, **changes: Unpack[Keywords]) -> Settings:
         """A validated copy. Defaults that follow other settings are worked out anew."""
         stated = dict(self._stated)
         # A file is read again only if it must be, since it may have changed or gone.
@@ -128,7 +128,7 @@ the default. A setting that has no effect on the run keeps its default, and is N
     @classmethod
     def from_json(
         cls, text: str, fetch: Callable[[str], bytes] | None = None, run_id: str = ""
-    ) -> "Settings":
+    ) -> Settings:
         """For a stored run, `fetch` gives an attachment's content by its digest."""
         record = json.loads(text)
         details = record.pop("details", {})

@@ -4,7 +4,7 @@ import platform
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from specsweep.training.run_parts import Parts
 from specsweep.training.state import Finished
 from specsweep.version import FORMAT_VERSION, __version__
 
-Contents: TypeAlias = dict[str, bytes]
+type Contents = dict[str, bytes]
 """Contents by path, to be written in order."""
 
 _ARROW_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.string(), bool: pa.bool_()}

@@ -7,7 +7,6 @@ import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 from pyarrow import fs
 
@@ -15,7 +14,6 @@ from specsweep.atomic import write_whole
 from specsweep.errors import InputError, SweepError
 from specsweep.store import s3
 
-T = TypeVar("T")
 _PARTIAL = ".partial"
 _STALE_SECONDS = 3600
 _PARALLEL_REQUESTS = 32
@@ -37,7 +35,7 @@ class Folder:
     def path(self, relative: str) -> str:
         return f"{self.root}/{relative}"
 
-    def map(self, function: Callable[[str], T], paths: Sequence[str]) -> list[T]:
+    def map[T](self, function: Callable[[str], T], paths: Sequence[str]) -> list[T]:
         """Apply a function to many files, side by side where each is a network request."""
         if self.is_local:
             return list(map(function, paths))

@@ -37,7 +37,7 @@ class Inventory:
     and `outdated` gives the reason for each stem that a later fix touches.
     """
 
-    def __init__(self, folder: Folder, earlier: "Inventory | None" = None) -> None:
+    def __init__(self, folder: Folder, earlier: Inventory | None = None) -> None:
         self.folder = folder
         self._damaged: set[str] = set()
         self.jobs = self._records("jobs", records.JobRecord)
@@ -62,7 +62,7 @@ class Inventory:
         for row in self._rows():
             self._enter(row)
 
-    def _records(self, directory: str, kind: type[records.Record]) -> dict[str, records.Record]:
+    def _records[Kind: records.Record](self, directory: str, kind: type[Kind]) -> dict[str, Kind]:
         whole, damaged = records.read_records(self.folder, directory, kind)
         self._damaged.update(damaged)
         return whole

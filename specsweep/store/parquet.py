@@ -60,7 +60,7 @@ def checked(path: str, content: bytes) -> Seal:
     """The file's seal, or one that stands in for it in format 1. Raises `BrokenSeal`."""
     try:
         return read_seal(path, content) or _checked_without_seal(path, content)
-    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError):
+    except pa.ArrowException, OSError, ValueError, LookupError, TypeError:
         raise BrokenSeal(path) from None
 
 
@@ -72,7 +72,7 @@ def _checked_without_seal(path: str, content: bytes) -> Seal:
     table.validate(full=True)
     try:
         pl.read_parquet(content, parallel="none")  # tables read with it, and it is the stricter
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException:
         raise BrokenSeal(path) from None
     if directory == "runs":  # it has each setting twice
         (row,) = table.to_pylist()

@@ -6,7 +6,7 @@ import json
 import zipfile
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -95,7 +95,7 @@ class Failure:
     @classmethod
     def of(
         cls, run: Settings, measurement: Measurement | None, reason: str, trace: str = ""
-    ) -> "Failure":
+    ) -> Failure:
         if measurement is None:
             return cls(run.run_id, fixes.TRAINING, run.run_id, reason, trace, run.to_json())
         stem, about = measurement.stem(run), measurement.about(run)
@@ -110,18 +110,18 @@ class Failure:
         return sealed(self.path, json.dumps(vars(self) | {"seal": seal.blank}).encode())
 
     @classmethod
-    def decode(cls, path: str, content: bytes) -> "Failure":
+    def decode(cls, path: str, content: bytes) -> Failure:
         fields = json.loads(content)
         if read_seal(path, content):  # format 1 has none
             del fields["seal"]
         return cls(**fields)
 
 
-Record = TypeVar("Record", JobRecord, SearchRecord, Failure)
-
-
 def failure_path(stem: str) -> str:
     return f"failures/{stem}.json"
+
+
+type Record = JobRecord | SearchRecord | Failure
 
 
 def write_record(folder: Folder, record: Record) -> None:
@@ -145,15 +145,15 @@ def _read_all(folder: Folder, directory: str, suffix: str) -> dict[str, bytes]:
     return {path: each for path, each in zip(paths, contents, strict=True) if each is not None}
 
 
-def read_records(
-    folder: Folder, directory: str, kind: type[Record]
-) -> tuple[dict[str, Record], list[str]]:
+def read_records[Kind: Record](
+    folder: Folder, directory: str, kind: type[Kind]
+) -> tuple[dict[str, Kind], list[str]]:
     """The whole records by path, and the paths of the damaged ones."""
     whole, damaged = {}, []
     for path, content in _read_all(folder, directory, ".json").items():
         try:
             whole[path] = kind.decode(path, content)
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             damaged.append(path)
     return whole, damaged
 

@@ -35,7 +35,7 @@ def read_files(folder: Folder, run_id: str, tables: Sequence[str] = RUN_TABLES) 
         try:
             files[path] = folder.read(path)
             parquet.checked(path, files[path])
-        except (BrokenSeal, FileNotFoundError):
+        except BrokenSeal, FileNotFoundError:
             raise damage_error(folder, [path]) from None
     return files
 
@@ -59,7 +59,7 @@ class Run:
     origin: Inventory | None = field(default=None, kw_only=True)
 
     @classmethod
-    def of(cls, settings: Settings, files: Contents) -> "Run":
+    def of(cls, settings: Settings, files: Contents) -> Run:
         paths = (layout.table_file(table, settings.run_id) for table in RUN_TABLES)
         runs, *others = (pl.read_parquet(files[path]) for path in paths)
         # A file from an earlier release lacks the columns that have come since.
@@ -67,7 +67,7 @@ class Run:
         return cls(settings, row | runs.row(0, named=True), *others)
 
     @classmethod
-    def read(cls, folder: Folder, run_id: str) -> "Run":
+    def read(cls, folder: Folder, run_id: str) -> Run:
         files = read_files(folder, run_id)
         row = pl.read_parquet(files[layout.table_file("runs", run_id)])
         return cls.of(stored_settings(folder, run_id, row["settings"].item()), files)

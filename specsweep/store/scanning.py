@@ -4,7 +4,7 @@ Remote files come through PyArrow, as they were written, so that one set of cred
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from specsweep.errors import InputError
 from specsweep.store import layout
 from specsweep.store.folder import Folder
 
-Query: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
+type Query = Callable[[pl.LazyFrame], pl.LazyFrame]
 _UNREADABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 _FILES_PER_QUERY = 200
 _POLARS_TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}

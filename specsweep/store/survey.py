@@ -29,7 +29,7 @@ class Survey:
     """
 
     def __init__(
-        self, folder: Folder, tables: Sequence[str], earlier: "Survey | None" = None
+        self, folder: Folder, tables: Sequence[str], earlier: Survey | None = None
     ) -> None:
         self._folder = folder
         self.sizes = {table: self._sizes(table) for table in tables}
@@ -99,6 +99,6 @@ def other_tables(folder: Folder, known: Collection[str]) -> Iterator[tuple[str, 
 def _is_own(folder: Folder, path: str) -> bool:
     try:
         seal = read_seal(path, folder.read(path))
-    except (BrokenSeal, FileNotFoundError):
+    except BrokenSeal, FileNotFoundError:
         return False
     return seal is not None and seal.about.startswith(OWN_MARK)

@@ -83,7 +83,7 @@ class StopRequest:
                 if arrived[0] in _SIGNALS:
                     self._exit_after_grace(130 if arrived[0] == signal.SIGINT else 143, _STOPPED)
 
-    def __enter__(self) -> "StopRequest":
+    def __enter__(self) -> StopRequest:
         self.listen()
         if self._may_exit and self._signals:
             signals, self._wakeup = socket.socketpair()

@@ -5,7 +5,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Ended(NamedTuple):
     run_id: str
 
 
-Event: TypeAlias = Heartbeat | Measuring | Saved | Produced | records.Failure | Ended
+type Event = Heartbeat | Measuring | Saved | Produced | records.Failure | Ended
 
 
 def _failure(run: Settings, measurement: Measurement | None, error: Exception) -> records.Failure:

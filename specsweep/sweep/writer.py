@@ -5,13 +5,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from specsweep.errors import SweepError
 from specsweep.store import s3
 from specsweep.store.folder import Folder
-
-T = TypeVar("T")
 
 # A full disk rarely clears by itself; an object store usually comes back.
 PATIENCE_SECONDS = {"local": 15.0, "remote": 300.0}
@@ -29,7 +26,7 @@ class Writer:
         self._given_up = threading.Event()
         self._last_warning = -self._patience
 
-    def patiently(self, action: Callable[[], T]) -> T:
+    def patiently[T](self, action: Callable[[], T]) -> T:
         deadline, pause = time.monotonic() + self._patience, 0.25
         while True:
             try:

@@ -27,7 +27,7 @@ class Table(pl.DataFrame):
     _view: View | None = None
 
     @classmethod
-    def of(cls, made: View) -> "Table":
+    def of(cls, made: View) -> Table:
         frame = cls(made.data.clone())
         frame._view = made
         return frame

@@ -85,7 +85,7 @@ def _is_our_table(path: Path) -> bool:
         else:
             with path.open(errors="replace") as file:
                 columns = file.readline(100_000).strip().split(",")
-    except (OSError, pl.exceptions.PolarsError):
+    except OSError, pl.exceptions.PolarsError:
         return False
     return "design_id" in columns or {"ci_low", "ci_high"} <= set(columns)
 

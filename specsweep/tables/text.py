@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from specsweep.values import as_text
 
-Row: TypeAlias = dict[str, Any]
-Show: TypeAlias = Callable[[Any], str]
+type Row = dict[str, Any]
+type Show = Callable[[Any], str]
 
 
 def cell_text(value: Any) -> str:

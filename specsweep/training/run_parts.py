@@ -113,12 +113,12 @@ class Parts:
         makes_large_batches = self.can_share_a_batch and not self.model.has_random_layout
         return makes_large_batches and self.engine.chosen(has_gpu=True).trains_batches
 
-    def on_worker(self, *, has_gpu: bool) -> "Parts":
+    def on_worker(self, *, has_gpu: bool) -> Parts:
         return replace(self, engine=self.engine.chosen(has_gpu=has_gpu))
 
-    def on_a_core(self) -> "Parts":
+    def on_a_core(self) -> Parts:
         """For finishing a run that a GPU has trained."""
         return replace(self, engine=NumbaEngine(precision=self.engine.precision))
 
-    def exact(self) -> "Parts":
+    def exact(self) -> Parts:
         return replace(self, engine=self.engine.exact())

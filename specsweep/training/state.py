@@ -26,10 +26,10 @@ class History(NamedTuple):
     test_loss: Floats
 
     @classmethod
-    def joined(cls, parts: list["History"]) -> "History":
+    def joined(cls, parts: list[History]) -> History:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def on_schedule(self, eval_every: int) -> "History":
+    def on_schedule(self, eval_every: int) -> History:
         """Without the extra record that ends a run between two scheduled ones."""
         return History._make(column[self.epochs % eval_every == 0] for column in self)
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
-from typing import TypeAlias
 
 from specsweep.randomness import stream
 
-Pairs: TypeAlias = Sequence[tuple[int, int]]
+type Pairs = Sequence[tuple[int, int]]
 
 
 def _ladder(n: int, block: int) -> list[tuple[int, int]]:

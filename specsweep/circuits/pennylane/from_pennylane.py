@@ -7,7 +7,7 @@ values of angles. Everything else is decomposed by PennyLane.
 import math
 from collections.abc import Hashable, Iterator
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pennylane as qml
@@ -30,7 +30,7 @@ _IDLE = (qml.Identity, qml.Barrier, qml.Snapshot, qml.WireCut)
 _MATRICES = (qml.QubitUnitary, qml.DiagonalQubitUnitary)
 _STATES = (qml.StatePrep, qml.MottonenStatePreparation)
 
-Wires: TypeAlias = tuple[Hashable, ...]
+type Wires = tuple[Hashable, ...]
 
 
 class Refusal(Exception):

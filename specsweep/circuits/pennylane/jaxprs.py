@@ -21,7 +21,7 @@ def _broadcast(a: Any, *, shape: Any, broadcast_dimensions: Any, **_: Any) -> An
 
 
 def _slice(a: Any, *, start_indices: Any, limit_indices: Any, strides: Any) -> Any:
-    return a[tuple(map(slice, start_indices, limit_indices, strides or [1] * a.ndim))]
+    return a[tuple(map(slice, start_indices, limit_indices, strides or [1] * a.ndim, strict=True))]
 
 
 def _dynamic_slice(a: Any, *starts: Any, slice_sizes: Any) -> Any:
@@ -124,7 +124,7 @@ def _apply(equation: Any, operands: list[Any]) -> list[Any]:
     if name in _RULES:
         return [_RULES[name](*operands, **equation.params)]
     is_data = [variable.aval.dtype == np.float64 for variable in equation.invars]
-    only_data_traced = all(map(operator.le, traced, is_data))
+    only_data_traced = all(map(operator.le, traced, is_data, strict=True))
     if name in _MOVES and only_data_traced:
         return _move(equation, operands, is_data)
     return [_flawed(operands[traced.index(True)], name)] * len(equation.outvars)

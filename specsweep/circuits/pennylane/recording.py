@@ -80,7 +80,7 @@ def _is_same_operation(first: Any, second: Any) -> bool:
     """A noise model asks this of what it adds, and symbols have no values to compare."""
     try:
         return bool(qml.equal(first, second))
-    except (ValueNeeded, TypeError):
+    except ValueNeeded, TypeError:
         return first is second
 
 

@@ -22,8 +22,8 @@ class ValueNeeded(Exception):
     """Code asked for the value of a symbol, which has none."""
 
 
-def _binary(combine: Callable[["Symbol", "Symbol"], "Symbol"], swap: bool = False) -> Any:
-    def method(self: "Symbol", other: Any) -> Any:
+def _binary(combine: Callable[[Symbol, Symbol], Symbol], swap: bool = False) -> Any:
+    def method(self: Symbol, other: Any) -> Any:
         if isinstance(other, Symbol | Number | np.bool_):
             first, second = (Symbol.of(other), self) if swap else (self, Symbol.of(other))
             for operand in (first, second):
@@ -37,7 +37,7 @@ def _binary(combine: Callable[["Symbol", "Symbol"], "Symbol"], swap: bool = Fals
     return method
 
 
-def applied(name: str, *arguments: Any) -> "Symbol":
+def applied(name: str, *arguments: Any) -> Symbol:
     """A function that `formulas` knows. Of the weights, it is a flaw."""
     operands = list(map(Symbol.of, arguments))
     for operand in operands:
@@ -53,18 +53,18 @@ def applied(name: str, *arguments: Any) -> "Symbol":
     return Symbol({(ABSENT, formula): 1.0})
 
 
-def _add(first: "Symbol", second: "Symbol") -> "Symbol":
+def _add(first: Symbol, second: Symbol) -> Symbol:
     terms = dict(first.terms)
     for key, coefficient in second.terms.items():
         terms[key] = terms.get(key, 0.0) + coefficient
     return Symbol(terms)
 
 
-def _subtract(first: "Symbol", second: "Symbol") -> "Symbol":
+def _subtract(first: Symbol, second: Symbol) -> Symbol:
     return _add(first, -second)
 
 
-def _multiply(first: "Symbol", second: "Symbol") -> "Symbol":
+def _multiply(first: Symbol, second: Symbol) -> Symbol:
     if first.has_weights and second.has_weights:
         return Symbol({}, "a weight times a weight")
     if first.has_data and second.has_data and not (first.has_weights or second.has_weights):
@@ -78,7 +78,7 @@ def _multiply(first: "Symbol", second: "Symbol") -> "Symbol":
     return Symbol(terms)
 
 
-def _divide(first: "Symbol", second: "Symbol") -> "Symbol":
+def _divide(first: Symbol, second: Symbol) -> Symbol:
     if second.has_weights:
         return second.through("a division")
     if second.constant is None:
@@ -86,7 +86,7 @@ def _divide(first: "Symbol", second: "Symbol") -> "Symbol":
     return Symbol({key: c / second.constant for key, c in first.terms.items()})
 
 
-def _power(base: "Symbol", exponent: "Symbol") -> "Symbol":
+def _power(base: Symbol, exponent: Symbol) -> Symbol:
     if base.constant is not None and exponent.constant is not None:
         return Symbol.of(base.constant**exponent.constant)
     if exponent.constant in (0, 1):
@@ -95,7 +95,7 @@ def _power(base: "Symbol", exponent: "Symbol") -> "Symbol":
 
 
 def _needs_value(action: str) -> Any:
-    def method(self: "Symbol", *_: Any) -> NoReturn:
+    def method(self: Symbol, *_: Any) -> NoReturn:
         raise ValueNeeded(f"the code {action} a value that depends on {self.source}")
 
     return method
@@ -115,7 +115,7 @@ class Symbol:
         self.flaw = flaw
 
     @staticmethod
-    def of(value: Any) -> "Symbol":
+    def of(value: Any) -> Symbol:
         while not isinstance(value, Symbol | int | float | complex):
             array = np.asarray(value)
             value = array.reshape(1).tolist()[0] if array.size == 1 else None
@@ -159,19 +159,19 @@ class Symbol:
             return "the weights and x" if self.has_data else "the weights"
         return "x" if self.has_data else "the weights or x"
 
-    def through(self, function: str) -> "Symbol":
+    def through(self, function: str) -> Symbol:
         return self if self.flaw else Symbol({}, f"{function} involving {self.source}")
 
-    def __neg__(self) -> "Symbol":
+    def __neg__(self) -> Symbol:
         return Symbol({key: -c for key, c in self.terms.items()}, self.flaw)
 
-    def __pos__(self) -> "Symbol":
+    def __pos__(self) -> Symbol:
         return self
 
-    def __abs__(self) -> "Symbol":
+    def __abs__(self) -> Symbol:
         return applied("absolute", self)
 
-    def conjugate(self) -> "Symbol":
+    def conjugate(self) -> Symbol:
         return Symbol({key: c.conjugate() for key, c in self.terms.items()}, self.flaw)
 
     def __format__(self, _: str) -> str:
@@ -190,10 +190,10 @@ class Symbol:
     def __round__(self, digits: int = 0) -> Any:
         return applied("rint", self * 10**digits) / 10**digits
 
-    def __floor__(self) -> "Symbol":
+    def __floor__(self) -> Symbol:
         return applied("floor", self)
 
-    def __ceil__(self) -> "Symbol":
+    def __ceil__(self) -> Symbol:
         return applied("ceil", self)
 
     __add__, __radd__ = _binary(_add), _binary(_add, swap=True)

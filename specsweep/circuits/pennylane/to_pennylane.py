@@ -9,6 +9,7 @@ import pennylane as qml
 
 from specsweep.circuits import channels, formulas
 from specsweep.circuits.gates import ABSENT, Angle, Channel, Circuit, Clifford, Gate, Rotation
+from specsweep.circuits.pennylane.jax_names import restore_jax_names
 
 _MOST_GATES_DRAWN = 600
 
@@ -58,6 +59,7 @@ def observable(circuit: Circuit) -> Any:
 
 def qnode(circuit: Circuit, trainable_output: bool, device: Any, options: dict[str, Any]) -> Any:
     """A function of (weights, x). The last two weights may scale and shift its output."""
+    restore_jax_names()
 
     def model(weights: Any, x: Any) -> Any:
         x = x if np.isscalar(x) or hasattr(x, "shape") else np.asarray(x)

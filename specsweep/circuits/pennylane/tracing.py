@@ -38,6 +38,7 @@ from specsweep.circuits.gates import (
 from specsweep.circuits.pennylane.calling import Caller
 from specsweep.circuits.pennylane.devices import check_value, replaced_devices
 from specsweep.circuits.pennylane.from_pennylane import Refusal, check_size
+from specsweep.circuits.pennylane.jax_names import restore_jax_names
 from specsweep.circuits.pennylane.jaxprs import call_through_jaxpr
 from specsweep.circuits.pennylane.recording import Origin, Recording, record
 from specsweep.circuits.pennylane.symbol_arrays import SymbolArray, symbol_array
@@ -63,6 +64,7 @@ Recorder = Callable[[Any, Any], Recording]
 @contextmanager
 def precise_jax() -> Iterator[None]:
     """Keep JAX from rounding constants to float32, and off any GPU, of which it would take 75%."""
+    restore_jax_names()
     platforms, is_running = jax.config.values["jax_platforms"], backends_are_initialized()
     configure: Callable[[str, Any], None] = jax.config.update
     if not is_running:  # else it runs where the caller chose
@@ -100,7 +102,7 @@ def _numpy_or_torch(recorder: Recorder, *shapes: tuple[int, ...]) -> Callable[..
     try:
         with np.errstate(all="ignore"):
             recorder(*(np.full(shape, 0.5)[()] for shape in shapes))
-    except (TypeError, AttributeError):
+    except TypeError, AttributeError:
         return sys.modules["torch"].tensor  # type: ignore[no-any-return]
     return np.array
 
@@ -175,7 +177,7 @@ def _agree(traced: Circuit, plain: Circuit, weights: Floats, inputs: Floats) -> 
         return close and gate._replace(angle=other.angle) == other
 
     same_frame = (traced.observable, len(traced.gates)) == (plain.observable, len(plain.gates))
-    return same_frame and all(map(same, traced.gates, plain.gates))
+    return same_frame and all(map(same, traced.gates, plain.gates, strict=False))
 
 
 def _traced(caller: Caller, x_shape: tuple[int, ...]) -> tuple[Circuit, Callable[..., Any]]:

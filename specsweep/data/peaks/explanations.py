@@ -66,7 +66,7 @@ class Explanation:
         """Whether it leaves hardly more than this share of the labels' range."""
         return bool(np.std(self.residual) < 5 * share * np.ptp(self.y))
 
-    def gain_over(self, simpler: "Explanation") -> float:
+    def gain_over(self, simpler: Explanation) -> float:
         """A likelihood ratio statistic, less what few points would give by chance."""
         return (simpler.deviance - self.deviance) * max(self.spare_points, 0) / len(self.y)
 
@@ -82,7 +82,7 @@ class Explanation:
         shares: Floats = np.sum(solved[..., 0] * overlaps, axis=1) / total
         return shares
 
-    def refined(self, free: slice = slice(None), steps: int = 6) -> "Explanation":
+    def refined(self, free: slice = slice(None), steps: int = 6) -> Explanation:
         """Gauss–Newton steps on the `free` frequencies. One slightly off leaves false peaks."""
         best, count = self, len(self.frequencies)
         moves = np.zeros(self.frequencies.shape, bool)
@@ -117,10 +117,10 @@ class Explanation:
         between = distances(self.frequencies, self.frequencies) + np.eye(len(self.frequencies))
         return bool(min(between.min(), self.cycles.min()) >= 0.7)
 
-    def plus(self, frequency: Floats) -> "Explanation":
+    def plus(self, frequency: Floats) -> Explanation:
         return replace(self, frequencies=np.vstack([self.frequencies, frequency]))
 
-    def without(self, place: int) -> "Explanation":
+    def without(self, place: int) -> Explanation:
         return replace(self, frequencies=np.delete(self.frequencies, place, axis=0))
 
 

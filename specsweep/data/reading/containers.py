@@ -35,7 +35,7 @@ def _from_any_library(column: Any) -> pl.Series:
         array = (
             column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
         )
-    except (pa.ArrowException, TypeError):  # of mixed kinds, so the odd cell gets named later
+    except pa.ArrowException, TypeError:  # of mixed kinds, so the odd cell gets named later
         return pl.Series(list(map(str, column)))
     if isinstance(array.type, pa.BaseExtensionType):  # pandas' periods, which print as dates
         return pl.Series(list(map(str, column)))

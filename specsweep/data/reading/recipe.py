@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from specsweep import limits, values
 from specsweep.errors import InputError, suggestion
 
-Column: TypeAlias = str | int
+type Column = str | int
 """A name, a position, or a range of either such as `jan..dec`."""
 
 USUAL_COLUMNS = ("x",), "y"

@@ -1,7 +1,7 @@
 """The choice between state vectors and, under noise, the Pauli basis."""
 
 from functools import lru_cache, partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 
@@ -10,7 +10,7 @@ from specsweep.engines.jax.pauli_scans import PauliForm, PauliKernel, tabulate_p
 from specsweep.engines.jax.scans import Kernel, Points
 from specsweep.engines.jax.stage_arrays import Form, tabulate
 
-AnyForm: TypeAlias = Form | PauliForm
+type AnyForm = Form | PauliForm
 
 
 @lru_cache(maxsize=2)

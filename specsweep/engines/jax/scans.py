@@ -5,7 +5,7 @@ are one real matrix for each group of a few qubits. The backward scan uncomputes
 adjoint state λ, so memory does not grow with depth.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,7 @@ from specsweep.engines.jax.stage_arrays import Form, Tables
 from specsweep.engines.protocol import Simulator
 
 _GROUP_QUBITS = 5
-Pair: TypeAlias = tuple[Array, Array]
+type Pair = tuple[Array, Array]
 
 
 class Points(NamedTuple):
@@ -83,7 +83,7 @@ class Kernel(Simulator):
         )
         ends = np.cumsum([np.prod(shape) for shape in shapes])
         slots = jnp.zeros(ends[-1]).at[row].add(coefficient * jnp.append(parameters, 1)[parameter])
-        half, phases, slopes = map(jnp.reshape, jnp.split(slots, ends[:-1]), shapes)
+        half, phases, slopes = map(jnp.reshape, jnp.split(slots, ends[:-1]), shapes, strict=True)
         return half, _einsum("st,sti->si", phases, self._signs(tables.masks)), slopes
 
     def _input_phase(self, masks: Array, slopes: Array, x: Array) -> Pair:

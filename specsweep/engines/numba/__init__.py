@@ -32,7 +32,7 @@ class NumbaEngine(Engine):
             return self._pauli_simulator(circuit)
         return self.state_vector_simulator(circuit)
 
-    def state_vector_simulator(self, circuit: Circuit) -> "NumbaSimulator":
+    def state_vector_simulator(self, circuit: Circuit) -> NumbaSimulator:
         from specsweep.engines.numba.numba_simulator import NumbaSimulator
 
         return NumbaSimulator(circuit, self.precision)

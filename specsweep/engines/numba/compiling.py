@@ -1,5 +1,6 @@
 """What both of the engine's simulators need in order to call compiled code."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, cast
 
@@ -9,7 +10,7 @@ from numba.extending import overload
 
 from specsweep.arrays import Floats, maths_of
 from specsweep.engines.numba.caching import compiled
-from specsweep.engines.protocol import Function, Simulator
+from specsweep.engines.protocol import Simulator
 
 _DOUBLE = np.dtype(np.float64)  # which NumPy takes sooner than the type
 NOTHING = np.empty(0)
@@ -35,5 +36,5 @@ def dense(array: Floats, *shape: int) -> Floats:
 
 
 class Compiling(Simulator):
-    def compile(self, function: Function) -> Function:
+    def compile[Function: Callable[..., Any]](self, function: Function) -> Function:
         return cast(Function, _compiled(function))

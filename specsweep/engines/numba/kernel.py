@@ -45,7 +45,7 @@ class Scratch(NamedTuple):
     cosine_floor: float
 
     @classmethod
-    def allocate(cls, packed: Packed, n_features: int, precision: str) -> "Scratch":
+    def allocate(cls, packed: Packed, n_features: int, precision: str) -> Scratch:
         dim = packed.permutations.shape[1]
         n_slots = packed.first_slope + len(packed.term_masks) * n_features
         tile = aligned_rows(_FIRST_INPUT + n_features, precision)

@@ -5,7 +5,7 @@ fours of vectors. The output is linear in each block's matrix M, so ∂f/∂M gi
 and the second derivative by each of the block's angles.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,8 +31,8 @@ from specsweep.engines.numba.simd import (
     store,
 )
 
-Four: TypeAlias = Any
-Matrix: TypeAlias = Any
+type Four = Any
+type Matrix = Any
 
 
 class PauliScratch(NamedTuple):
@@ -47,7 +47,7 @@ class PauliScratch(NamedTuple):
     sin: Rows
 
     @classmethod
-    def allocate(cls, plan: Itinerary, n_features: int, precision: str) -> "PauliScratch":
+    def allocate(cls, plan: Itinerary, n_features: int, precision: str) -> PauliScratch:
         n_blocks, n_turns = len(plan.tables.is_unital), int(plan.tables.first_turns[-1])
         counts = plan.n_rows, 12 * n_blocks, 8 * n_turns, n_turns, n_turns
         states, matrices, turned, slopes, curvatures = (aligned_rows(n, precision) for n in counts)

@@ -175,7 +175,7 @@ class Itinerary(NamedTuple):
     n_rows: int
 
     @classmethod
-    def of(cls, program: PauliProgram) -> "Itinerary":
+    def of(cls, program: PauliProgram) -> Itinerary:
         chain, size = _Chain(program), 4**program.n_qubits
         short, long = _Schedule(chain.links, size), _Schedule(chain.links, size)
         short.outputs()

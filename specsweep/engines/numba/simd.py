@@ -6,7 +6,7 @@ data points, in the precision of the array that it came from.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -19,20 +19,19 @@ from specsweep.engines.numba.caching import compiled
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32
 
-Vector: TypeAlias = Any
-Rows: TypeAlias = Any
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Vector = Any
+type Rows = Any
 
 # Kernels allocate nothing, so they go without reference counts.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile an entry point, cached on disk."""
     return cast(Function, compiled(function, **_OPTIONS))
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only compiled code calls."""
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, njit(function, forceinline=True, **wrappers, **_OPTIONS))

@@ -42,7 +42,7 @@ class OwnOptimiser(WithLearningRate):
             parameters, state = result
             if np.shape(parameters) == shape and all(isinstance(name, str) for name in state):
                 return _as_floats(parameters), {name: _as_stored(state[name]) for name in state}
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise self.function.error(
             f"must return the parameters, of shape {shape}, and a dict of real numbers or arrays"

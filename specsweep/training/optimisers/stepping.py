@@ -1,7 +1,7 @@
 """What an optimiser is: a starting state, and a function that takes one step."""
 
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, ClassVar, TypeAlias
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from specsweep.errors import Problem
 from specsweep.parts import Part, Setting
 from specsweep.training.losses import Loss, Slope
 
-OptimiserState: TypeAlias = dict[str, Floats]
+type OptimiserState = dict[str, Floats]
 """Named arrays that only their optimiser reads. They are stored, so that a run can go on."""
 
-Step: TypeAlias = Callable[
+type Step = Callable[
     [Slope, Floats, OptimiserState, int, float], tuple[Floats, Floats, OptimiserState]
 ]
 """(objective, parameters, state, step from 1, the schedule's factor) → (outputs, parameters, state)
