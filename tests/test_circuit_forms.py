@@ -1,5 +1,6 @@
 """Circuits as researchers write them: any function of x, any signature, any device."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -190,6 +191,19 @@ def test_names_decide_which_argument_is_the_data_and_a_guess_is_said():
     assert "argument a gets the weights and b the data" in guessed.parts.model.notes[0]
     with pytest.raises(InputError, match="argument a gets the weights and b the data"):
         with_circuit(lambda a, b: layered(b[3:], a))
+
+
+@pytest.mark.thorough
+def test_an_exported_qnode_compiles_under_jax():
+    run = specsweep.train(specsweep.Settings(n_qubits=2, n_layers=2, epochs=1))
+    program = f"""
+import jax, specsweep
+jax.config.update("jax_enable_x64", True)
+qnode, weights = specsweep.train(specsweep.{run.settings!r}).to_pennylane(interface="jax")
+print(jax.jit(qnode)(jax.numpy.array(weights), 0.25))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert float(printed) == pytest.approx(run.predict([0.25])[0], abs=1e-12)
 
 
 def test_jaxs_activations_are_functions_of_x_like_any_other():

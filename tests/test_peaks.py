@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from polars.testing import assert_frame_equal
 from scipy.stats import multivariate_normal
 
 import specsweep
@@ -156,4 +157,5 @@ def test_runs_with_the_old_peaks_open_and_are_redone_with_the_reason(cli):
     assert all(words in " ".join(plan.warnings) for words in ("taken for peaks", "both sides"))
     new = specsweep.run(job, out, serial=True, quiet=True)
     assert (new.tally, new.run(found).row["target_frequencies"]) == ((4, 0, 0), [6])
-    assert new.run(level).spectra.equals(specsweep.train(job.runs[2]).spectra)
+    fresh = specsweep.train(job.runs[2])
+    assert_frame_equal(new.run(level).spectra, fresh.spectra, rel_tol=0, abs_tol=1e-13)

@@ -33,11 +33,12 @@ def _is_users_class(kind: type) -> bool:
 
 
 def _members(owner: type | ModuleType) -> dict[str, Any]:
-    """Without what Python notes for itself, such as the file and line."""
+    """Without what Python notes for itself, such as the file, the line and annotations."""
     return {
         name: member
         for name, member in vars(owner).items()
-        if inspect.isfunction(member) or not name.startswith(("__", "_abc_"))
+        if (inspect.isfunction(member) and not name.startswith("__annotate"))
+        or not name.startswith(("__", "_abc_"))
     }
 
 

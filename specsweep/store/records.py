@@ -149,7 +149,8 @@ def read_records[Kind: Record](
     folder: Folder, directory: str, kind: type[Kind]
 ) -> tuple[dict[str, Kind], list[str]]:
     """The whole records by path, and the paths of the damaged ones."""
-    whole, damaged = {}, []
+    whole: dict[str, Any] = {}
+    damaged = []
     for path, content in _read_all(folder, directory, ".json").items():
         try:
             whole[path] = kind.decode(path, content)
