@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 from specsweep import values
 from specsweep.arrays import Floats
 from specsweep.data.frequencies import Frequency
+from specsweep.engines.numba.halves import with_cores
 from specsweep.errors import InputError
 from specsweep.notebooks import NotebookBar, in_notebook
 from specsweep.settings import Settings
 from specsweep.store import contents
 from specsweep.store.run import Run
+from specsweep.sweep.machine import usable_cores
 from specsweep.training.cost import check_memory
 from specsweep.training.loop import Training, advance, one_thread
 from specsweep.training.model import Model
@@ -96,7 +98,7 @@ def train(
     check_memory(settings.parts)
     for note in (*settings.parts.model.notes, *settings.parts.data.notes):
         warnings.warn(note, stacklevel=2)
-    with one_thread():
+    with one_thread(), with_cores(usable_cores()):
         model = Model(settings.parts)
         given = None if initial_parameters is None else model.read_parameters(initial_parameters)
         training = Training(model, initial_parameters=given)

@@ -11,7 +11,9 @@ from conftest import SMALL
 import specsweep
 from specsweep import RunError, Settings
 from specsweep.data.points import Sample
+from specsweep.engines.numba.halves import with_cores
 from specsweep.engines.numba.numba_simulator import NumbaSimulator
+from specsweep.training import cost
 from specsweep.training.model import Model
 from specsweep.training.quadrature import Quadrature
 
@@ -132,22 +134,41 @@ def test_a_shortcut_that_is_wrong_fails_the_run(monkeypatch, name):
         specsweep.train(Settings(epochs=2))
 
 
-@pytest.mark.parametrize("spacing", ["even", "random", "clustered"])
-def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(spacing):
+@pytest.mark.parametrize("count", [300, 60_000])  # the second goes stretch by stretch
+@pytest.mark.parametrize("spacing", ["even", "random", "clustered", "repeated"])
+def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(spacing, count):
     # At zero angles one qubit gives cos 60x, which puts all its power at the highest frequency.
     rng = np.random.default_rng(0)
     x = {
-        "even": np.arange(300) / 300,
-        "random": rng.random(300),
-        "clustered": np.append(rng.random(290) / 100, 1 - rng.random(10) / 1e3),
+        "even": np.arange(count) / count,
+        "random": rng.random(count),
+        "clustered": np.append(rng.random(count - 10) / 100, 1 - rng.random(10) / 1e3),
+        "repeated": rng.integers(0, 200, count) / 200,
     }[spacing]
-    sample = Sample(x[:, None], rng.normal(size=300))
+    sample = Sample(x[:, None], rng.normal(size=count))
     model = Model(Settings(n_qubits=1, n_layers=60).parts)
     rule = model.quadrature(sample)
     assert len(rule.nodes) <= 72
     outputs, expected = np.cos(60 * rule.nodes[:, 0]), np.mean((np.cos(60 * x) - sample.y) ** 2)
     assert model.parts.loss.over(sample, rule).value(outputs) == pytest.approx(expected, abs=1e-13)
     np.testing.assert_allclose(rule.on_nodes(lambda f: f)(outputs), np.cos(60 * x), atol=1e-11)
+
+
+def test_a_million_points_still_train_on_few_nodes():
+    assert cost.nodes(Settings(n_points=1_000_000).parts) == cost.nodes(Settings().parts) == 88
+
+
+def test_two_cores_give_a_wide_circuit_the_numbers_of_one():
+    wide = Settings(n_qubits=14, n_layers=2, n_points=21, entanglement="ring", input_scale="2pi")
+    model, reference = Model(wide.parts), Model(wide.replace(engine="lightning").parts)
+    arguments = model.initial_parameters(), model.train.x, np.arange(21.0), model.train.y
+    alone = model.simulator.gradient(*arguments)
+    with with_cores(2):
+        together = model.simulator.gradient(*arguments)
+    assert "_second" in vars(model.simulator)
+    np.testing.assert_array_equal(np.concatenate(alone), np.concatenate(together))
+    expected = np.concatenate(reference.simulator.gradient(*arguments))
+    np.testing.assert_allclose(np.concatenate(together), expected, atol=1e-10)
 
 
 def test_a_step_on_few_nodes_follows_the_gradient_over_all_points():

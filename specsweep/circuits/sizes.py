@@ -19,7 +19,7 @@ class Size(NamedTuple):
     channels: float  # if any are felt, the next three are those of the Pauli basis
     rotations: float  # the passes over the state for one qubit
     mixes: float  # the passes for all others
-    different_mixes: float
+    different_mixes: float  # the tables that those need
     reach: float  # the highest frequency
 
     @classmethod
@@ -34,7 +34,8 @@ class Size(NamedTuple):
         else:
             program = lower(felt)
             rotations = sum(len(stage.rotations) for stage in program.stages)
-            mixes = different_mixes = len(program.stages)
+            mixes = len(program.stages)
+            different_mixes = len({stage.input_phases for stage in program.stages})
         return cls(
             qubits=circuit.n_qubits,
             gates=len(circuit.gates),

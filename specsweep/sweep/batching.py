@@ -21,6 +21,7 @@ class Bundle(NamedTuple):
     run_ids: tuple[str, ...]
     memory: int
     gpu: bool = False
+    cores: int = 1  # more than Ray is asked for, where those would otherwise be idle
 
 
 def _declared(needed: int) -> int:

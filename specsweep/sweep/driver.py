@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from specsweep.engines.numba.halves import with_cores
 from specsweep.errors import InputError
 from specsweep.jobs.job import Job
 from specsweep.store import records
@@ -16,6 +17,7 @@ from specsweep.store.results import Results, load
 from specsweep.store.upgrading import upgrade_files
 from specsweep.sweep.batching import batches
 from specsweep.sweep.ledger import Ledger
+from specsweep.sweep.machine import usable_cores
 from specsweep.sweep.planning import Plan, plan
 from specsweep.sweep.progress import Progress
 from specsweep.sweep.sharing import share_measurements
@@ -103,7 +105,8 @@ def work_through(
         ledger = ledger_of(writer)
         ledger.more()
         if ledger.open and serial:
-            _run_serially(ledger, stop)
+            with with_cores(usable_cores()):
+                _run_serially(ledger, stop)
         elif ledger.open:
             from specsweep.sweep.ray.tuning import tune_runs  # Ray takes seconds to import
 

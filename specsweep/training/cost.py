@@ -5,6 +5,7 @@ from specsweep.circuits.bases import bases_of
 from specsweep.engines import mixed
 from specsweep.engines.lightning import REFERENCE
 from specsweep.errors import InputError, Problem
+from specsweep.training.quadrature import rule_cost
 from specsweep.training.run_parts import Parts
 
 _DRAW_SECONDS = 5e-8
@@ -12,6 +13,10 @@ _DRAW_SECONDS = 5e-8
 
 def _quadrature_nodes(parts: Parts) -> int:
     return parts.node_count(parts.model.size.reach * parts.data.span, parts.data.n_train) or 0
+
+
+def _rule_cost(parts: Parts) -> tuple[float, float]:
+    return rule_cost(parts.data.n_train, _quadrature_nodes(parts))
 
 
 def nodes(parts: Parts) -> int:
@@ -54,11 +59,9 @@ def _check_bytes(parts: Parts) -> float:
 def _memory_by_cause(parts: Parts) -> dict[tuple[str, ...], float]:
     """Bytes, under the settings that decide them."""
     size, points = parts.model.size, nodes(parts)
-    # A stretch of records is a million outputs at most. A quadrature's basis has a row for each
-    # node, and the operator of a spectrum up to one for each frequency.
-    rows = _quadrature_nodes(parts)
-    if not parts.data.is_evenly_spaced:
-        rows += len(parts.tracking.track_frequencies)
+    # A stretch of records is a million outputs at most. The operator of a spectrum has up to one
+    # row for each frequency.
+    rows = 0 if parts.data.is_evenly_spaced else len(parts.tracking.track_frequencies)
     per_point = 560 + 40 * parts.data.n_features * (1 + parts.tracking.trend) + 64 * rows
     per_point += 40 * (parts.model.n_inputs - parts.data.n_features)
     noises = parts.circuit.rates if parts.is_circuit else {}
@@ -66,7 +69,7 @@ def _memory_by_cause(parts: Parts) -> dict[tuple[str, ...], float]:
     return {
         (*parts.model.size_settings, *noises): simulation_bytes(parts) + _check_bytes(parts),
         ("epochs", "eval_every", "track_frequencies"): 200 * _records(parts),
-        parts.data.size_settings: outputs + parts.data.n_train * per_point,
+        parts.data.size_settings: outputs + parts.data.n_train * per_point + _rule_cost(parts)[1],
         ("optimizer",): parts.optimiser.extra_cost(points, size.parameters)[1],
     }
 
@@ -125,7 +128,7 @@ def _step_seconds(parts: Parts) -> float:
 def finishing_seconds(parts: Parts) -> float:
     """Building the model, its checks on all points and on PennyLane, and writing its tables."""
     size, n_train = parts.model.size, parts.data.n_train
-    building = 0.008 + 4e-5 * size.gates + 4e-10 * n_train * _quadrature_nodes(parts) ** 2
+    building = 0.008 + 4e-5 * size.gates + _rule_cost(parts)[0]
     checks = mixed.seconds(size) if size.channels else 3 * REFERENCE.gradient_seconds(size, 1)
     return building + checks + gradient_seconds(parts, n_train) * 2 / 3
 

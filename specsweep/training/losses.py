@@ -115,9 +115,9 @@ class MeanSquaredError(Loss):
     def over(self, sample: Sample, quadrature: Quadrature | None = None) -> LeastSquares:
         root = len(sample.y) ** -0.5
         if quadrature:
-            nodes, weights, basis = quadrature
-            targets = basis @ sample.y * root
-            remainder = float(np.sum((sample.y * root - targets @ basis) ** 2))
+            nodes, weights = quadrature.nodes, quadrature.weights
+            targets = quadrature.projected(sample.y) * root
+            remainder = float(np.sum((sample.y * root - quadrature.expanded(targets)) ** 2))
         else:
             nodes, weights = sample.x, np.full(len(sample.y), root)
             targets, remainder = sample.y * root, 0.0

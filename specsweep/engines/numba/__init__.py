@@ -1,12 +1,14 @@
 """The vectorised CPU engine: a Numba kernel with data points in the SIMD lanes."""
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.sizes import Size
+from specsweep.engines.numba.halves import InHalves
 from specsweep.engines.protocol import Engine, Simulator
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ _REGISTER_BYTES = 64 if {"AVX512F", "X86_V4"} & set(_EXTENSIONS) else 32
 KEPT_BYTES = 2**22
 """Of states in the Pauli basis. Past it, working them out again is as quick as fetching them."""
 _MOST_QUBITS_TO_SHIFT_AT_ONCE = 7
+_FEWEST_QUBITS_FOR_TWO_CORES, _MOST_BYTES_TO_DOUBLE = 13, 2**31
 
 
 class NumbaEngine(Engine):
@@ -30,7 +33,14 @@ class NumbaEngine(Engine):
     def simulator(self, circuit: Circuit) -> Simulator:
         if circuit.light_cone.n_channels:
             return self._pauli_simulator(circuit)
+        is_wide = circuit.light_cone.n_qubits >= _FEWEST_QUBITS_FOR_TWO_CORES
+        if is_wide and self._takes_two_cores(Size.of(circuit)):
+            return InHalves(partial(self.state_vector_simulator, circuit))
         return self.state_vector_simulator(circuit)
+
+    def _takes_two_cores(self, size: Size) -> bool:
+        is_wide = not size.channels and size.felt_qubits >= _FEWEST_QUBITS_FOR_TWO_CORES
+        return is_wide and self._state_vector_bytes(size) <= _MOST_BYTES_TO_DOUBLE
 
     def state_vector_simulator(self, circuit: Circuit) -> NumbaSimulator:
         from specsweep.engines.numba.numba_simulator import NumbaSimulator
@@ -79,10 +89,14 @@ class NumbaEngine(Engine):
         return 4e-6 + prepare + 4e-9 * points + self._registers(points) * each
 
     def memory_bytes(self, size: Size, points: int) -> float:
-        """Eleven 64-byte registers an amplitude, and one more with its tables for each mix."""
         if size.channels:
             return self._pauli_bytes(size)
-        return (704 + 92 * size.mixes) * (1 << size.felt_qubits)
+        return self._state_vector_bytes(size) * (2 if self._takes_two_cores(size) else 1)
+
+    def _state_vector_bytes(self, size: Size) -> float:
+        """For each amplitude, a mix keeps three registers, and its own table two more."""
+        registers = 10 + 3 * size.mixes + 2 * size.different_mixes
+        return (_REGISTER_BYTES * registers + 28 * size.mixes) * (1 << size.felt_qubits)
 
     def _pauli_bytes(self, size: Size) -> float:
         numbers = 4.0**size.felt_qubits

@@ -1,7 +1,7 @@
 """Outputs and the adjoint gradient of a packed program, one register of points at a time.
 
-A tile of points runs forwards, then backwards with ψ uncomputed beside the adjoint state λ,
-so the states stay in cache and memory does not grow with the number of points.
+A tile of points runs forwards and keeps its state ψ before each mix. The adjoint state λ then runs
+backwards past those, so memory does not grow with the number of points.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from specsweep.arrays import Floats
 from specsweep.engines.numba import passes
-from specsweep.engines.numba.packing import MIX, NO_CNOTS, ROTATE_TWO, Packed
+from specsweep.engines.numba.packing import DERIVE, MIX, NO_CNOTS, NO_TABLE, Packed
 from specsweep.engines.numba.passes import get, over, put, times
 from specsweep.engines.numba.scalars import cos_sin, walsh_transform
 from specsweep.engines.numba.simd import (
@@ -29,16 +29,18 @@ from specsweep.engines.numba.simd import (
 # Leaving cosines out makes states grow; they are scaled back before float32 could overflow.
 _SMALLEST_SCALE = 1e-8
 _OUTPUT, _WEIGHT, _FIRST_INPUT = range(3)
+_BY_PHASE, _FIRST_STATE = 2, 3
 
 
 class Scratch(NamedTuple):
-    work: Rows  # two buffers for ψ, two for λ, the pattern's table, and derivatives by phase
+    work: Rows  # two buffers for λ, one for derivatives by phase, and ψ before each mix
+    tables: Rows  # each pattern's phases at the tile's points
     totals: Rows  # the derivative by each slot, lane by lane
     tile: Rows  # single rows, named above
     slots: Floats
     cos: Rows
     sin: Rows  # a rotation's tangent replaces its sine
-    scales: Floats  # for each pass: the factor applied after it, and the one its derivative needs
+    scales: Floats  # the factor applied after each pass
     angles: Floats  # of each input term, at each point of the tile
     term_cos: Rows
     term_sin: Rows
@@ -48,15 +50,17 @@ class Scratch(NamedTuple):
     def allocate(cls, packed: Packed, n_features: int, precision: str) -> Scratch:
         dim = packed.permutations.shape[1]
         n_slots = packed.first_slope + len(packed.term_masks) * n_features
+        mixes = int(np.count_nonzero(packed.passes[:, 0] == MIX))
         tile = aligned_rows(_FIRST_INPUT + n_features, precision)
         return cls(
-            work=aligned_rows(5 * _stride(dim) + dim, precision),
+            work=aligned_rows((_FIRST_STATE + mixes + 2) * _stride(dim), precision),
+            tables=aligned_rows(packed.patterns[:, 3].max(initial=0) + 2 * dim, precision),
             totals=aligned_rows(n_slots, precision),
             tile=tile,
             slots=np.zeros(n_slots),
             cos=np.zeros(packed.first_slope, precision),
             sin=np.zeros(packed.first_slope, precision),
-            scales=np.zeros((len(packed.passes), 2)),
+            scales=np.zeros(len(packed.passes)),
             angles=np.zeros(len(packed.term_masks) * tile.shape[1]),
             term_cos=aligned_rows(len(packed.term_masks), precision).ravel(),
             term_sin=aligned_rows(len(packed.term_masks), precision).ravel(),
@@ -89,23 +93,23 @@ def _prepare(packed: Packed, scratch: Scratch, parameters: Floats) -> None:
     scale = 1.0  # the product of the cosines left out so far
     for index in range(n_passes):
         kind, first = packed.passes[index, 0], packed.passes[index, 1]
-        scratch.scales[index, 0], scratch.scales[index, 1] = 1.0, 1 / (scale * scale)
+        scratch.scales[index] = 1.0
         if kind == MIX:
             for slot in range(first, first + dim):
                 cos[np.uintp(slot)] *= scale
                 sin[np.uintp(slot)] *= scale
             scale = 1.0
             continue
-        for slot in range(first, first + (2 if kind == ROTATE_TWO else 1)):
+        for slot in range(first, first + kind):
             cosine = scratch.cosine_floor if abs(cos[slot]) < scratch.cosine_floor else cos[slot]
             sin[slot] /= cosine
             scale *= cosine
         if abs(scale) < _SMALLEST_SCALE or index == n_passes - 1:
-            scratch.scales[index, 0], scale = scale, 1.0
+            scratch.scales[index], scale = scale, 1.0
 
 
 @routine
-def _input_angles(packed: Packed, scratch: Scratch, points: Floats, start: int, count: int) -> None:
+def _input_angles(packed: Packed, scratch: Scratch, points: Floats) -> None:
     """In float64 always, since these angles can be large."""
     angles, lanes, n_features = scratch.angles, scratch.tile.shape[1], points.shape[1]
     for at in range(len(angles)):
@@ -113,28 +117,32 @@ def _input_angles(packed: Packed, scratch: Scratch, points: Floats, start: int, 
     for term in range(len(packed.term_masks)):
         for feature in range(n_features):
             slope = scratch.slots[packed.first_slope + term * n_features + feature]
-            for lane in range(count):
-                x = points[np.uintp(start + lane), np.uintp(feature)]
+            for lane in range(len(points)):
+                x = points[lane, feature]
                 angles[np.uintp(term * lanes + lane)] += slope * x
     cos_sin(angles, scratch.term_cos, scratch.term_sin, len(angles))
 
 
 @routine
-def _tabulate(packed: Packed, scratch: Scratch, pattern: int) -> int:
-    """Fill the table with a pattern's phases at this tile's points, and return its size."""
-    work, table, size = scratch.work, 4 * _compiled_stride(packed.permutations.shape[1]), 1
-    put(work, table, 0, (splat(work, 1.0), splat(work, 0.0)))
-    for term in range(packed.patterns[pattern, 0], packed.patterns[pattern, 1]):
-        cos, sin = load(scratch.term_cos, term), load(scratch.term_sin, term)
-        size = passes.extend_phases(work, table, size, packed.term_masks[term], cos, sin)
-    return size
+def _tabulate(packed: Packed, scratch: Scratch) -> None:
+    tables, dim = scratch.tables, packed.permutations.shape[1]
+    for pattern in range(len(packed.patterns)):
+        table, size = packed.patterns[pattern, 3], 1
+        if table == NO_TABLE:
+            continue
+        put(tables, table, 0, (splat(tables, 1.0), splat(tables, 0.0)))
+        for term in range(packed.patterns[pattern, 0], packed.patterns[pattern, 1]):
+            cos, sin = load(scratch.term_cos, term), load(scratch.term_sin, term)
+            size = passes.extend_phases(tables, table, size, packed.term_masks[term], cos, sin)
+        for i in range(size, dim):
+            put(tables, table, i, get(tables, table, i - size))
 
 
 @routine
-def _phase(scratch: Scratch, slot: int, table: int, size: int, i: int) -> tuple[Vector, Vector]:
+def _phase(scratch: Scratch, slot: int, table: int, i: int) -> tuple[Vector, Vector]:
     at = np.uintp(slot + i)
     fixed = splat(scratch.work, scratch.cos[at]), splat(scratch.work, scratch.sin[at])
-    return times(fixed, get(scratch.work, table, i & (size - 1))) if size > 1 else fixed
+    return fixed if table == NO_TABLE else times(fixed, get(scratch.tables, table, i))
 
 
 @routine
@@ -143,36 +151,58 @@ def _add_total(scratch: Scratch, slot: int, amount: Vector) -> None:
 
 
 @routine
-def _forward(packed: Packed, scratch: Scratch) -> tuple[int, int, int]:
-    """Run one tile. Returns where ψ ends up, and the pattern in the table with its size."""
+def _tangent(scratch: Scratch, slot: int, way: int) -> Vector:
+    return splat(scratch.work, way * scratch.sin[np.uintp(slot)])
+
+
+@routine
+def _rotate(packed: Packed, scratch: Scratch, index: int, first: int, rows: int, way: int) -> None:
+    """Apply a pass of rotations, or with `way` −1 its inverse."""
+    work, row = scratch.work, packed.passes[np.uintp(index)]
+    kind, slot, scale = row[0], row[1], scratch.scales[np.uintp(index)]
+    t = _tangent(scratch, slot, way)
+    if kind == 1:
+        passes.rotate_one(work, first, rows, row[2], t)
+    elif kind == 2:
+        passes.rotate_two(work, first, rows, row[2], row[3], t, _tangent(scratch, slot + 1, way))
+    else:
+        three = t, _tangent(scratch, slot + 1, way), _tangent(scratch, slot + 2, way)
+        passes.rotate_three(work, first, rows, (row[2], row[3], row[4]), three)
+    if scale != 1.0:
+        passes.rescale(work, first, rows >> 1, splat(work, scale))
+
+
+@routine
+def _forward(packed: Packed, scratch: Scratch, keeps_states: bool) -> int:
+    """Run one tile, and return where ψ ends up."""
     work, dim = scratch.work, packed.permutations.shape[1]
     stride = _compiled_stride(dim)
-    psi, tabulated, size = 0, -1, 1
+    psi = start = _FIRST_STATE * stride
+    _tabulate(packed, scratch)
     passes.fill(work, psi, 2 * dim, 0.0)
     store(work, psi, splat(work, 1.0))
-    for step in range(len(packed.steps)):
-        index, first, count = packed.steps[step, 0], packed.steps[step, 1], packed.steps[step, 2]
-        kind, slot = packed.passes[index, 0], packed.passes[index, 1]
-        a, b = packed.passes[index, 2], packed.passes[index, 3]
-        if kind == MIX:
-            reads_input = packed.patterns[b, 1] > packed.patterns[b, 0]
-            if reads_input and b != tabulated:
-                tabulated, size = b, _tabulate(packed, scratch, b)
-            sources, used = packed.permutations[a], size if reads_input else 1
-            moved = psi if a == NO_CNOTS else stride - psi
-            for i in range(dim):
-                phase = _phase(scratch, slot, 4 * stride, used, i)
-                put(work, moved, i, times(get(work, psi, int(sources[i])), phase))
-            psi = moved
+    for step in range(len(packed.forwards)):
+        index, first, rows = (
+            packed.forwards[step, 1],
+            packed.forwards[step, 2],
+            packed.forwards[step, 3],
+        )
+        row = packed.passes[np.uintp(index)]
+        if row[0] != MIX:
+            _rotate(packed, scratch, index, psi + first, rows, 1)
             continue
-        t, block = splat(work, scratch.sin[slot]), psi + 2 * first
-        if kind == ROTATE_TWO:
-            passes.rotate_two(work, block, count, a, b, t, splat(work, scratch.sin[slot + 1]))
-        else:
-            passes.rotate_one(work, block, count, a, t)
-        if scratch.scales[index, 0] != 1.0:
-            passes.rescale(work, block, count, splat(work, scratch.scales[index, 0]))
-    return psi, tabulated, size
+        slot, sources, pattern = (
+            row[1],
+            packed.permutations[np.uintp(row[2])],
+            packed.patterns[np.uintp(row[3])],
+        )
+        table = pattern[3]
+        moved = psi + stride if keeps_states or psi == start else start
+        for i in range(dim):
+            phase = _phase(scratch, slot, table, i)
+            put(work, moved, i, times(get(work, psi, int(sources[i])), phase))
+        psi = moved
+    return psi
 
 
 @routine
@@ -194,59 +224,74 @@ def _measure(packed: Packed, work: Rows, psi: int, adjoint: int) -> Vector:
 
 
 @routine
-def _slope_derivatives(packed: Packed, scratch: Scratch, pattern: int, psi: int) -> None:
-    work, dim = scratch.work, packed.permutations.shape[1]
-    stride, n_features = _compiled_stride(dim), len(scratch.tile) - _FIRST_INPUT
-    for i in range(dim):
-        store(work, 5 * stride + i, over(get(work, psi + 2 * stride, i), get(work, psi, i))[1])
+def _slope_derivatives(packed: Packed, scratch: Scratch, pattern: int, by_phase: int) -> None:
+    dim, n_features = packed.permutations.shape[1], len(scratch.tile) - _FIRST_INPUT
     for term in range(packed.patterns[pattern, 0], packed.patterns[pattern, 1]):
-        by_angle = passes.signed_sum(work, 5 * stride, dim, packed.term_masks[term])
+        by_angle = passes.signed_sum(scratch.work, by_phase, dim, packed.term_masks[term])
         for feature in range(n_features):
             slot = packed.first_slope + term * n_features + feature
             _add_total(scratch, slot, by_angle * load(scratch.tile, _FIRST_INPUT + feature))
 
 
 @routine
-def _backward(packed: Packed, scratch: Scratch, end: tuple[int, int, int]) -> None:
-    """Undo every pass on ψ and λ from where `_forward` ended, adding up the derivatives."""
-    work, dim = scratch.work, packed.permutations.shape[1]
-    stride = _compiled_stride(dim)
-    psi, tabulated, size = end
-    for step in range(len(packed.steps) - 1, -1, -1):
-        index, first, count = packed.steps[step, 0], packed.steps[step, 1], packed.steps[step, 2]
-        kind, slot = packed.passes[index, 0], packed.passes[index, 1]
-        a, b = packed.passes[index, 2], packed.passes[index, 3]
-        adjoint = psi + 2 * stride
-        if kind == MIX:
-            reads_input = packed.patterns[b, 1] > packed.patterns[b, 0]
-            if reads_input and b != tabulated:
-                tabulated, size = b, _tabulate(packed, scratch, b)
-            if packed.patterns[b, 2]:
-                _slope_derivatives(packed, scratch, b, psi)
-            sources, used = packed.permutations[a], size if reads_input else 1
-            moved = psi if a == NO_CNOTS else stride - psi
-            for i in range(dim):
-                phase, source = _phase(scratch, slot, 4 * stride, used, i), int(sources[i])
-                amplitude, dual = get(work, psi, i), get(work, adjoint, i)
-                _add_total(scratch, slot + i, over(dual, amplitude)[1])
-                put(work, moved, source, over(amplitude, phase))
-                put(work, moved + 2 * stride, source, over(dual, phase))
-            psi = moved
-            continue
-        block, dual_block = psi + 2 * first, adjoint + 2 * first
-        if scratch.scales[index, 0] != 1.0:
-            passes.rescale(work, block, count, splat(work, scratch.scales[index, 0]))
-            passes.rescale(work, dual_block, count, splat(work, scratch.scales[index, 0]))
-        t, unscale = splat(work, -scratch.sin[slot]), splat(work, scratch.scales[index, 1])
-        if kind == ROTATE_TWO:
-            t_high = splat(work, -scratch.sin[slot + 1])
-            by_low, by_high = passes.undo_two(work, block, dual_block, count, a, b, t, t_high)
-            _add_total(scratch, slot, by_low * unscale)
-            _add_total(scratch, slot + 1, by_high * unscale)
+def _undo_mix(packed: Packed, scratch: Scratch, index: int, psi: int, adjoint: int) -> int:
+    """Take λ back to where ψ was kept, add up the derivatives, and return where λ now is."""
+    work, dim, row = scratch.work, packed.permutations.shape[1], packed.passes[np.uintp(index)]
+    stride, pattern = _compiled_stride(dim), packed.patterns[np.uintp(row[3])]
+    slot, sources, table = row[1], packed.permutations[np.uintp(row[2])], pattern[3]
+    moved = adjoint if row[2] == NO_CNOTS else stride - adjoint
+    trains_phases = row[4] != 0
+    for i in range(dim):
+        source = int(sources[i])
+        dual = over(get(work, adjoint, i), _phase(scratch, slot, table, i))
+        put(work, moved, source, dual)
+        if trains_phases:
+            own, total = get(work, psi, source), load(scratch.totals, slot + i)
+            store(scratch.totals, slot + i, total + dual[1] * own[0] - dual[0] * own[1])
+    if pattern[2]:
+        for i in range(dim):
+            by_phase = over(get(work, moved, int(sources[i])), get(work, psi, int(sources[i])))[1]
+            store(work, _BY_PHASE * stride + i, by_phase)
+        _slope_derivatives(packed, scratch, row[3], _BY_PHASE * stride)
+    return moved
+
+
+@routine
+def _derive(
+    packed: Packed, scratch: Scratch, index: int, psi: int, adjoint: int, rows: int
+) -> None:
+    """Add up the derivatives by a pass's rotations. The cosines left out of ψ and λ cancel."""
+    work, row = scratch.work, packed.passes[np.uintp(index)]
+    kind, slot = row[0], row[1]
+    if kind == 1:
+        _add_total(scratch, slot, passes.overlap_one(work, psi, adjoint, rows, row[2]))
+    elif kind == 2:
+        by_low, by_high = passes.overlap_two(work, psi, adjoint, rows, row[2], row[3])
+        _add_total(scratch, slot, by_low)
+        _add_total(scratch, slot + 1, by_high)
+    else:
+        by_low, by_middle, by_high = passes.overlap_three(
+            work, psi, adjoint, rows, (row[2], row[3], row[4])
+        )
+        _add_total(scratch, slot, by_low)
+        _add_total(scratch, slot + 1, by_middle)
+        _add_total(scratch, slot + 2, by_high)
+
+
+@routine
+def _backward(packed: Packed, scratch: Scratch, psi: int) -> None:
+    """Undo every pass on λ from where `_forward` ended, adding up the derivatives."""
+    stride, adjoint = _compiled_stride(packed.permutations.shape[1]), 0
+    for step in range(len(packed.backwards)):
+        row = packed.backwards[step]
+        action, index, first, rows = row[0], row[1], row[2], row[3]
+        if action == DERIVE:
+            _derive(packed, scratch, index, psi + first, adjoint + first, rows)
+        elif packed.passes[np.uintp(index), 0] == MIX:
+            psi -= stride
+            adjoint = _undo_mix(packed, scratch, index, psi, adjoint)
         else:
-            _add_total(
-                scratch, slot, passes.undo_one(work, block, dual_block, count, a, t) * unscale
-            )
+            _rotate(packed, scratch, index, adjoint + first, rows, -1)
 
 
 @routine
@@ -281,35 +326,27 @@ def _collect_by_point(
 
 @routine
 def _run_tile(
-    packed: Packed, scratch: Scratch, points: Floats, outputs: Floats, start: int, count: int
-) -> tuple[int, int, int]:
+    packed: Packed, scratch: Scratch, points: Floats, outputs: Floats, keeps_states: bool
+) -> int:
     """Fill in one register of outputs, and return where `_forward` ended."""
-    _input_angles(packed, scratch, points, start, count)
-    end = _forward(packed, scratch)
-    adjoint = end[0] + 2 * _compiled_stride(packed.permutations.shape[1])
-    store(scratch.tile, _OUTPUT, _measure(packed, scratch.work, end[0], adjoint))
-    for lane in range(count):
-        outputs[start + lane] = scratch.tile[_OUTPUT, lane]
-    return end
+    _input_angles(packed, scratch, points)
+    psi = _forward(packed, scratch, keeps_states)
+    store(scratch.tile, _OUTPUT, _measure(packed, scratch.work, psi, 0))
+    for lane in range(len(points)):
+        outputs[lane] = scratch.tile[_OUTPUT, lane]
+    return psi
 
 
 @routine
-def _undo_tile(
-    packed: Packed,
-    scratch: Scratch,
-    points: Floats,
-    start: int,
-    count: int,
-    end: tuple[int, int, int],
-) -> None:
+def _undo_tile(packed: Packed, scratch: Scratch, points: Floats, psi: int) -> None:
     """Add to the totals the derivatives of the outputs, each times its lane of the weights."""
     tile, dim = scratch.tile, packed.permutations.shape[1]
-    for lane in range(count):
+    for lane in range(len(points)):
         for feature in range(points.shape[1]):
-            tile[_FIRST_INPUT + feature, lane] = points[start + lane, feature]
+            tile[_FIRST_INPUT + feature, lane] = points[lane, feature]
     weights = load(tile, _WEIGHT) * splat(tile, 2.0)  # df = 2 Re⟨λ|dψ⟩
-    passes.rescale(scratch.work, end[0] + 2 * _compiled_stride(dim), dim, weights)
-    _backward(packed, scratch, end)
+    passes.rescale(scratch.work, 0, dim, weights)
+    _backward(packed, scratch, psi)
 
 
 @kernel
@@ -327,13 +364,13 @@ def evaluate(
     tile, lanes = scratch.tile, scratch.tile.shape[1]
     _prepare(packed, scratch, parameters)
     for start in range(0, len(points), lanes):
-        count = min(lanes, len(points) - start)
-        end = _run_tile(packed, scratch, points, outputs, start, count)
+        some = points[start : start + lanes]
+        psi = _run_tile(packed, scratch, some, outputs[start:], len(gradient) > 0)
         if len(gradient):
             store(tile, _WEIGHT, splat(tile, 0.0))
-            for j in range(start, start + count):
+            for j in range(start, start + len(some)):
                 tile[_WEIGHT, j - start] = slope[j] * outputs[j] + offset[j]
-            _undo_tile(packed, scratch, points, start, count, end)
+            _undo_tile(packed, scratch, some, psi)
     if len(gradient):
         _collect(packed, scratch, gradient)
 
@@ -352,10 +389,9 @@ def differentiate(
     _prepare(packed, scratch, parameters)
     store(tile, _WEIGHT, splat(tile, 1.0))
     for start in range(0, len(points), lanes):
-        count = min(lanes, len(points) - start)
-        end = _run_tile(packed, scratch, points, outputs, start, count)
-        _undo_tile(packed, scratch, points, start, count, end)
-        _collect_by_point(packed, scratch, columns, start, count)
+        some = points[start : start + lanes]
+        _undo_tile(packed, scratch, some, _run_tile(packed, scratch, some, outputs[start:], True))
+        _collect_by_point(packed, scratch, columns, start, len(some))
 
 
 @kernel
@@ -365,7 +401,7 @@ def final_states(
     """Fill each row of `states` with ψ at one point, real and imaginary parts alternating."""
     for index in range(len(states)):
         _prepare(packed, scratch, parameter_sets[index])
-        _input_angles(packed, scratch, point, 0, 1)
-        psi = _forward(packed, scratch)[0]
+        _input_angles(packed, scratch, point)
+        psi = _forward(packed, scratch, False)
         for row in range(states.shape[1]):
             states[index, row] = scratch.work[np.uintp(psi + row), 0]

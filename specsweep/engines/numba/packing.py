@@ -19,18 +19,24 @@ from specsweep.circuits.angles import AngleTable
 from specsweep.circuits.gates import Angle, is_trainable, scaled
 from specsweep.circuits.lowering import Phases, Program
 
-ROTATE_ONE, ROTATE_TWO, MIX = range(3)
-NO_CNOTS = 0
+MIX = 0
+"""The kind of any other pass is the number of qubits that it rotates."""
+APPLY, DERIVE = range(2)
+NO_CNOTS, NO_TABLE = 0, -1
 _CACHED_AMPLITUDES = 128  # ψ and λ of this length stay in the first-level cache
+
+type _Step = tuple[int, int, int, int]
 
 
 class Packed(NamedTuple):
-    # Rows of (ROTATE_ONE, slot, bit, 0), (ROTATE_TWO, slot, low bit, high bit)
-    # or (MIX, slot, permutation, pattern).
+    # Rows of (kind, slot, the steps of up to three qubits)
+    # or (MIX, slot, permutation, pattern, whether its own phases are trained).
     passes: Integers
-    steps: Integers  # rows of (pass, first amplitude, count), in the order of work
+    forwards: Integers  # rows of (APPLY or DERIVE, pass, first row, rows), in the order of work
+    backwards: Integers
     permutations: NDArray[np.uint32]
-    patterns: Integers  # rows of (first term, last term, whether its slopes are trained)
+    # Rows of (first term, last term, whether its slopes are trained, its table's first row).
+    patterns: Integers
     term_masks: Integers  # term t has its slope for feature f in slope slot t · features + f
     links: Integers  # rows of (slot, parameter): the slot gains coefficient · θ[parameter]
     coefficients: Floats
@@ -40,53 +46,73 @@ class Packed(NamedTuple):
     first_slope: int
 
 
-def _blocked(reaches: dict[int, int], first: int, count: int) -> Iterator[tuple[int, int, int]]:
-    """Steps for passes that each work within runs of `reaches[pass]` amplitudes.
+def _blocked(action: int, reaches: dict[int, int], first: int, rows: int) -> Iterator[_Step]:
+    """Steps for passes that each work within runs of `reaches[pass]` rows.
 
-    A quarter of the state goes through all the passes that fit in it before the next quarter
-    does, and so on down, so that each level of cache is used whatever its size.
+    A part of the state goes through all the passes that fit in it before the next part does,
+    and so on down, so that each level of cache is used whatever its size.
     """
-    quarter = count // 4 if count > _CACHED_AMPLITUDES else 0
-    if inner := {index: reach for index, reach in reaches.items() if reach <= quarter}:
-        for start in range(first, first + count, quarter):
-            yield from _blocked(inner, start, quarter)
-    yield from ((index, first, count) for index in reaches if index not in inner)
+    inner = {index: reach for index, reach in reaches.items() if reach < rows}
+    if inner and rows > 2 * _CACHED_AMPLITUDES:
+        part = max(*inner.values(), 2 * _CACHED_AMPLITUDES)
+        for start in range(first, first + rows, part):
+            yield from _blocked(action, inner, start, part)
+        reaches = {index: reach for index, reach in reaches.items() if index not in inner}
+    yield from ((action, index, first, rows) for index in reaches)
+
+
+def _in_groups(qubits: list[int]) -> list[list[int]]:
+    """Three qubits a pass fill the registers. A lone one wastes a pass, so four are two pairs."""
+    return (
+        [part.tolist() for part in np.array_split(qubits, -(-len(qubits) // 3))] if qubits else []
+    )
 
 
 def pack(program: Program, n_features: int) -> Packed:
-    passes: list[tuple[int, int, int, int]] = []
-    steps: list[tuple[int, int, int]] = []
+    passes: list[tuple[int, ...]] = []
+    forwards: list[_Step] = []
+    backwards: list[list[_Step]] = []
     slots: list[tuple[int, Angle]] = []
     permutations: dict[tuple[tuple[int, int], ...], int] = {(): NO_CNOTS}
     patterns: dict[Phases, int] = {}
     rotation, dim = 0, 1 << program.n_qubits
     first_phase = phase = sum(len(stage.rotations) for stage in program.stages)
     for stage in program.stages:
-        qubits, reaches = sorted(stage.rotations), {}
-        for start in range(0, len(qubits), 2):
-            low, *high = (1 << qubit for qubit in qubits[start : start + 2])
-            reaches[len(passes)] = 2 * max([low, *high])
-            passes.append((ROTATE_TWO if high else ROTATE_ONE, rotation + start, low, sum(high)))
-        if steps:
-            steps += _blocked(reaches, 0, dim)
+        reaches, trained = {}, {}
+        for qubits in _in_groups(sorted(stage.rotations)):
+            angles, steps = [stage.rotations[q] for q in qubits], [2 << q for q in qubits]
+            reaches[len(passes)] = 2 * steps[-1]
+            if any(map(is_trainable, angles)):
+                trained[len(passes)] = 2 * steps[-1]
+            passes.append((len(qubits), rotation, *steps, 0, 0)[:5])
+            slots += [(rotation + i, scaled(angle, 0.5)) for i, angle in enumerate(angles)]
+            rotation += len(qubits)
+        # The rotations commute, so all their derivatives are taken before any is undone.
+        back = list(_blocked(DERIVE, trained, 0, 2 * dim))
+        if forwards:
+            turns = list(_blocked(APPLY, reaches, 0, 2 * dim))
+            forwards += turns
+            back += turns[::-1]
         else:  # from |0…0⟩, all amplitudes beyond a pass's reach are still zero
-            steps += [(index, 0, reach) for index, reach in reaches.items()]
-        slots += [(rotation + i, scaled(stage.rotations[q], 0.5)) for i, q in enumerate(qubits)]
-        rotation += len(qubits)
+            forwards += [(APPLY, index, 0, reach) for index, reach in reaches.items()]
         if stage.cnots or stage.phases:
             permutation = permutations.setdefault(tuple(stage.cnots), len(permutations))
-            steps.append((len(passes), 0, dim))
-            passes.append(
-                (MIX, phase, permutation, patterns.setdefault(stage.input_phases, len(patterns)))
-            )
+            pattern = patterns.setdefault(stage.input_phases, len(patterns))
+            forwards.append((APPLY, len(passes), 0, 2 * dim))
+            back.insert(0, forwards[-1])
+            is_trained = any(is_trainable(angle) for _, angle in stage.fixed_phases)
+            passes.append((MIX, phase, permutation, pattern, is_trained))
             slots += [(phase + mask, scaled(angle, -0.5)) for mask, angle in stage.fixed_phases]
             phase += dim
+        backwards.append(back)
 
     masks: list[int] = []
-    ranges = []
+    ranges, row = [], 0
     for terms in patterns:
-        trained = any(is_trainable(angle) for _, angle in terms)
-        ranges.append((len(masks), len(masks) + len(terms), trained))
+        is_trained = any(is_trainable(angle) for _, angle in terms)
+        ranges.append((len(masks), len(masks) + len(terms), is_trained, row if terms else NO_TABLE))
+        if terms:
+            row += 2 * dim
         for mask, angle in terms:
             first = phase + len(masks) * n_features
             slots += [(first + term.feature, (term,)) for term in scaled(angle, -0.5)]
@@ -94,10 +120,11 @@ def pack(program: Program, n_features: int) -> Packed:
 
     table = AngleTable.of(slots)
     return Packed(
-        passes=np.array(passes, int).reshape(-1, 4),
-        steps=np.array(steps, int).reshape(-1, 3),
+        passes=np.array(passes, int).reshape(-1, 5),
+        forwards=np.array(forwards, int).reshape(-1, 4),
+        backwards=np.array([step for back in backwards[::-1] for step in back], int).reshape(-1, 4),
         permutations=np.array([program.sources(cnots) for cnots in permutations], np.uint32),
-        patterns=np.array(ranges, int).reshape(-1, 3),
+        patterns=np.array(ranges, int).reshape(-1, 4),
         term_masks=np.array(masks, int),
         links=np.column_stack([table.row, table.parameter]),
         coefficients=table.coefficient,

@@ -1,13 +1,19 @@
-"""Single passes over the states of one tile of points, forwards and backwards.
+"""Single passes over the states of one tile of points.
 
 A state is a run of rows in `work`, named by its first row: amplitude i has its real part in row
-2i and its imaginary part in the next. ψ is the circuit's state and λ the adjoint state.
+2i and its imaginary part in the next. ψ is the circuit's state and λ the adjoint state. A qubit
+is named by its step, which is the number of rows between the amplitudes that it tells apart.
 
 A rotation is applied with its cosine left out, as [[1, −t], [t, 1]]: one multiply-add a
 component. Rounding errors are relative, so that is as accurate as the full form at any angle.
 """
 
+from typing import Any
+
 from specsweep.engines.numba.simd import Rows, Vector, load, parity, routine, splat, store
+
+type Four = tuple[Vector, Vector, Vector, Vector]
+type Three = tuple[Any, Any, Any]
 
 
 @routine
@@ -45,26 +51,32 @@ def rescale(work: Rows, state: int, dim: int, factor: Vector) -> None:
 
 
 @routine
-def _turn_two(work: Rows, row: int, step: int, t: Vector) -> tuple[Vector, Vector]:
-    u, v = load(work, row), load(work, row + step)
-    u, v = u - t * v, v + t * u
-    store(work, row, u)
-    store(work, row + step, v)
-    return u, v
+def _turned(u: Vector, v: Vector, t: Vector) -> tuple[Vector, Vector]:
+    return u - t * v, v + t * u
 
 
 @routine
-def _turn_four(
-    work: Rows, row: int, low: int, high: int, t_low: Vector, t_high: Vector
-) -> tuple[Vector, Vector, Vector, Vector]:
-    a, b = load(work, row), load(work, row + low)
-    c, d = load(work, row + high), load(work, row + high + low)
-    a, b, c, d = a - t_low * b, b + t_low * a, c - t_low * d, d + t_low * c
-    a, b, c, d = a - t_high * c, b - t_high * d, c + t_high * a, d + t_high * b
-    store(work, row, a)
-    store(work, row + low, b)
-    store(work, row + high, c)
-    store(work, row + high + low, d)
+def _four(work: Rows, row: int, low: int, high: int) -> Four:
+    return (
+        load(work, row),
+        load(work, row + low),
+        load(work, row + high),
+        load(work, row + high + low),
+    )
+
+
+@routine
+def _put_four(work: Rows, row: int, low: int, high: int, four: Four) -> None:
+    store(work, row, four[0])
+    store(work, row + low, four[1])
+    store(work, row + high, four[2])
+    store(work, row + high + low, four[3])
+
+
+@routine
+def _turned_four(four: Four, t_low: Vector, t_high: Vector) -> Four:
+    (a, b), (c, d) = _turned(four[0], four[1], t_low), _turned(four[2], four[3], t_low)
+    (a, c), (b, d) = _turned(a, c, t_high), _turned(b, d, t_high)
     return a, b, c, d
 
 
@@ -75,50 +87,96 @@ def _with_zero_at(k: int, bit: int) -> int:
 
 
 @routine
-def rotate_one(work: Rows, psi: int, dim: int, bit: int, t: Vector) -> None:
-    for k in range(dim >> 1):
-        row = psi + 2 * _with_zero_at(k, bit)
-        _turn_two(work, row, 2 * bit, t)
-        _turn_two(work, row + 1, 2 * bit, t)
+def rotate_one(work: Rows, first: int, rows: int, step: int, t: Vector) -> None:
+    for k in range(0, rows >> 1, 2):
+        start = first + _with_zero_at(k, step)
+        for row in range(start, start + 2):
+            u, v = _turned(load(work, row), load(work, row + step), t)
+            store(work, row, u)
+            store(work, row + step, v)
 
 
 @routine
 def rotate_two(
-    work: Rows, psi: int, dim: int, low: int, high: int, t_low: Vector, t_high: Vector
+    work: Rows, first: int, rows: int, low: int, high: int, t_low: Vector, t_high: Vector
 ) -> None:
-    for k in range(dim >> 2):
-        row = psi + 2 * _with_zero_at(_with_zero_at(k, low), high)
-        _turn_four(work, row, 2 * low, 2 * high, t_low, t_high)
-        _turn_four(work, row + 1, 2 * low, 2 * high, t_low, t_high)
+    for k in range(0, rows >> 2, 2):
+        start = first + _with_zero_at(_with_zero_at(k, low), high)
+        for part in range(2):
+            four = _turned_four(_four(work, start + part, low, high), t_low, t_high)
+            _put_four(work, start + part, low, high, four)
 
 
 @routine
-def undo_one(work: Rows, psi: int, adjoint: int, dim: int, bit: int, t: Vector) -> Vector:
-    """Rotate ψ and λ by the given (negated) tangent, and return Re⟨λ|−iY|ψ⟩."""
+def rotate_three(work: Rows, first: int, rows: int, steps: Three, t: Three) -> None:
+    low, middle, high = steps
+    for k in range(0, rows >> 3, 2):
+        start = first + _with_zero_at(_with_zero_at(_with_zero_at(k, low), middle), high)
+        for part in range(2):
+            row = start + part
+            a, b, c, d = _turned_four(_four(work, row, low, middle), t[0], t[1])
+            e, f, g, h = _turned_four(_four(work, row + high, low, middle), t[0], t[1])
+            (a, e), (b, f) = _turned(a, e, t[2]), _turned(b, f, t[2])
+            (c, g), (d, h) = _turned(c, g, t[2]), _turned(d, h, t[2])
+            _put_four(work, row, low, middle, (a, b, c, d))
+            _put_four(work, row + high, low, middle, (e, f, g, h))
+
+
+@routine
+def _overlaps(dual: Four, own: Four) -> tuple[Vector, Vector]:
+    (p, q, r, s), (a, b, c, d) = dual, own
+    return q * a - p * b + s * c - r * d, r * a - p * c + s * b - q * d
+
+
+@routine
+def _dot(a: Four, b: Four) -> Vector:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+
+
+@routine
+def overlap_one(work: Rows, psi: int, adjoint: int, rows: int, step: int) -> Vector:
+    """Re⟨λ|−iY|ψ⟩ for one qubit, which is the derivative by its rotation."""
     total = splat(work, 0.0)
-    for k in range(dim >> 1):
-        row = 2 * _with_zero_at(k, bit)
-        a, b = _turn_two(work, psi + row, 2 * bit, t)
-        p, q = _turn_two(work, adjoint + row, 2 * bit, t)
-        c, d = _turn_two(work, psi + row + 1, 2 * bit, t)
-        r, s = _turn_two(work, adjoint + row + 1, 2 * bit, t)
-        total = total + (q * a - p * b + s * c - r * d)
+    for k in range(0, rows >> 1, 2):
+        row = _with_zero_at(k, step)
+        dual, own = _four(work, adjoint + row, step, 1), _four(work, psi + row, step, 1)
+        total = total + _overlaps(dual, own)[0]
     return total
 
 
 @routine
-def undo_two(
-    work: Rows, psi: int, adjoint: int, dim: int, low: int, high: int, t_low: Vector, t_high: Vector
+def overlap_two(
+    work: Rows, psi: int, adjoint: int, rows: int, low: int, high: int
 ) -> tuple[Vector, Vector]:
-    """As `undo_one` for two qubits, whose generators commute with both rotations."""
     by_low = by_high = splat(work, 0.0)
-    for k in range(dim >> 1):
-        row = _with_zero_at(_with_zero_at(k, 2 * low), 2 * high)
-        a, b, c, d = _turn_four(work, psi + row, 2 * low, 2 * high, t_low, t_high)
-        p, q, r, s = _turn_four(work, adjoint + row, 2 * low, 2 * high, t_low, t_high)
-        by_low = by_low + (q * a - p * b + s * c - r * d)
-        by_high = by_high + (r * a - p * c + s * b - q * d)
+    for k in range(0, rows >> 2, 2):
+        start = _with_zero_at(_with_zero_at(k, low), high)
+        for part in range(2):
+            row = start + part
+            both = _overlaps(
+                _four(work, adjoint + row, low, high), _four(work, psi + row, low, high)
+            )
+            by_low, by_high = by_low + both[0], by_high + both[1]
     return by_low, by_high
+
+
+@routine
+def overlap_three(work: Rows, psi: int, adjoint: int, rows: int, steps: Three) -> Three:
+    low, middle, high = steps
+    by_low = by_middle = by_high = splat(work, 0.0)
+    for k in range(rows >> 3):
+        row = _with_zero_at(_with_zero_at(_with_zero_at(k, low), middle), high)
+        lower, upper = (
+            _four(work, psi + row, low, middle),
+            _four(work, psi + row + high, low, middle),
+        )
+        dual = _four(work, adjoint + row, low, middle)
+        first, across = _overlaps(dual, lower), _dot(dual, upper)
+        dual = _four(work, adjoint + row + high, low, middle)
+        second = _overlaps(dual, upper)
+        by_low, by_middle = by_low + (first[0] + second[0]), by_middle + (first[1] + second[1])
+        by_high = by_high + (_dot(dual, lower) - across)
+    return by_low, by_middle, by_high
 
 
 @routine

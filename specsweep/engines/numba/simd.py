@@ -28,7 +28,7 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile an entry point, cached on disk."""
-    return cast(Function, compiled(function, **_OPTIONS))
+    return cast(Function, compiled(function, nogil=True, **_OPTIONS))
 
 
 def routine[Function: Callable[..., Any]](function: Function) -> Function:

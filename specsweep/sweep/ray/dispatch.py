@@ -120,6 +120,7 @@ class Dispatcher:
                 "build": build_name(),
                 "memory": batch.memory,
                 "gpu": batch.gpu,
+                "cores": batch.cores,
                 "hands_over": batch.gpu and "CPU" in ray.cluster_resources(),
                 "tasks": pickle.dumps(tasks),
             }

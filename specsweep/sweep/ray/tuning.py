@@ -122,7 +122,8 @@ def _fit(
         if not session.private:
             return made
         most = int(resources["memory"])  # a request past the machine's would wait for ever
-        return [batch._replace(memory=min(batch.memory, most)) for batch in made]
+        each = max(1, (workers or usable_cores()) // max(1, ledger.most_at_once, len(ledger.open)))
+        return [batch._replace(memory=min(batch.memory, most), cores=each) for batch in made]
 
     queue = bundled(ledger.open.values())
     # Waiting trials are what makes a cluster grow.

@@ -11,6 +11,7 @@ from typing import Any
 import ray
 from ray import tune
 
+from specsweep.engines.numba.halves import with_cores
 from specsweep.sweep.machine import gpu_problem
 from specsweep.sweep.ray.dashboard import RunDisplay
 from specsweep.sweep.tasks import Event, Heartbeat, Measuring, perform
@@ -72,11 +73,12 @@ class SpecsweepWorker(tune.Trainable):
         deadline = time.monotonic() + _STEP_SECONDS
         events: list[Event] = []
         result: dict[str, Any] = {"events": events, "done": True}
-        for event in self._events:
-            events.append(event)
-            if isinstance(event, Heartbeat | Measuring):
-                self._display.show(event)
-                result |= event._asdict()
-            if time.monotonic() > deadline or isinstance(event, Measuring):
-                return result | {"done": False}
+        with with_cores(self.config["cores"]):
+            for event in self._events:
+                events.append(event)
+                if isinstance(event, Heartbeat | Measuring):
+                    self._display.show(event)
+                    result |= event._asdict()
+                if time.monotonic() > deadline or isinstance(event, Measuring):
+                    return result | {"done": False}
         return result
