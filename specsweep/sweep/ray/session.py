@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partialmethod
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import ray
 from ray._private import ray_constants, services, utils, worker
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+from ray._private.node import Node
 
 from specsweep.errors import InputError
 from specsweep.sweep.machine import has_gpu_support
@@ -48,7 +49,7 @@ def environment(changes: Mapping[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def replaced(module: ModuleType, name: str, value: object) -> Iterator[None]:
+def replaced(module: ModuleType | type, name: str, value: object) -> Iterator[None]:
     """For what Ray has no switch for, or reads on an import that the caller may have done."""
     before = getattr(module, name)
     setattr(module, name, value)
@@ -88,8 +89,17 @@ def _start_private(scratch: Path, workers: int) -> str:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         **_ONE_THREAD,
     }
-    with environment(for_ray):
-        context = ray.init(
+    if not has_gpu_support():  # else a worker must first tell JAX whether it has the GPU
+        for_ray["RAY_enable_worker_prestart"] = "1"
+        for_ray["RAY_preload_python_modules"] = "specsweep.sweep.ray.preloading"
+    # Ray would wait for its dashboard before it started the first worker.
+    start_dashboard, postponed = Node.start_api_server, []
+
+    def postpone(node: Node, **options: Any) -> None:
+        postponed.append((node, options))
+
+    with environment(for_ray), replaced(Node, "start_api_server", postpone):
+        ray.init(
             address="local",  # a bare init would join any cluster running on this machine
             num_cpus=workers,
             num_gpus=None if has_gpu_support() else 0,
@@ -100,8 +110,14 @@ def _start_private(scratch: Path, workers: int) -> str:
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
+        ((node, options),) = postponed
+        start_dashboard(node, **options)
     metrics = f"http://127.0.0.1:{ray.nodes()[0]['MetricsExportPort']}/metrics"
-    return f"Ray dashboard: http://{context.dashboard_url} (token in {token}); metrics: {metrics}"
+    return f"Ray dashboard: http://{node.webui_url} (token in {token}); metrics: {metrics}"
+
+
+def _kill_at_once(node: Node, kill: Callable[..., None], **options: Any) -> None:
+    kill(node, **options | {"allow_graceful": False})
 
 
 def _join(address: str) -> str:
@@ -137,7 +153,9 @@ def connected(
 
     def disconnect() -> None:
         # Half disconnected, Ray would wait a minute at exit for processes that are gone.
-        with stop.uninterrupted():
+        # A private Ray keeps nothing, so its processes need no time to tidy up.
+        at_once = partialmethod(_kill_at_once, Node.kill_all_processes)
+        with stop.uninterrupted(), replaced(Node, "kill_all_processes", at_once):
             ray.shutdown()
 
     with ExitStack() as stack:

@@ -8,6 +8,7 @@ from typing import Any
 import ray
 from ray import tune
 from ray.air.execution._internal import actor_manager
+from ray.tune.execution import class_cache
 from ray.tune.search import Searcher
 
 from specsweep.sweep.batching import Bundle, batches
@@ -154,6 +155,9 @@ def _fit(
         environment(settings),
         _silenced("ray.tune"),
         replaced(actor_manager, "RayEventManager", DeathAwareEvents),
+        # Workers need none of these, and with any, Tune could not use one that is already running.
+        replaced(class_cache, "DEFAULT_ENV_VARS", {}),
+        replaced(class_cache, "ENV_VARS_TO_PROPAGATE", set()),
     ):
         tuner.fit()
     if dispatcher.error is not None:
