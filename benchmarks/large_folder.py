@@ -67,6 +67,7 @@ def main(folder: Path) -> None:
     }
     for name in ("convergence", "bias", "comparison", "redundancy", "robustness", "runs"):
         commands[f"`table … {name}`"] = ["table", folder, name]
+    commands["`report`"] = ["report", folder, "-o", folder / "report.html"]
     print("| command | time | peak memory |\n| --- | --- | --- |")
     for name, words in commands.items():
         print(f"| {name} | {measure(*words)} |", flush=True)

@@ -65,6 +65,24 @@ def test_the_bounds_hold_the_exponent_of_the_true_times(tmp_path):
         assert row["ci_low"] <= slopes.min() <= slopes.max() <= row["ci_high"]
 
 
+def test_the_stored_summary_gives_the_times_of_the_spectra(tmp_path):
+    generator = np.random.default_rng(5)
+
+    def wandering(epochs):
+        """In and out of the band, and often on its very edge."""
+        steps = generator.choice([0.5, 0.8, 1, 1.2, 1 + 0.2j], (len(epochs), 2))
+        return steps[np.arange(len(epochs)) // generator.integers(1, 15)]
+
+    for seed in range(20):
+        write_run(tmp_path, wandering, seed=seed)
+    stored, plain = specsweep.load(tmp_path), specsweep.load(tmp_path)
+    plain.runs = plain.runs.with_columns(band_stays=pl.when(pl.col("seed") == 0).then("band_stays"))
+    for hold in (0, 100, "end"):
+        times = specsweep.convergence_times(stored, hold=hold)
+        assert times["converged"].n_unique() > 3
+        assert times.equals(specsweep.convergence_times(plain, hold=hold))
+
+
 def test_a_setting_that_cannot_scale_is_named(folder):
     with pytest.raises(specsweep.InputError, match="encoding does not"):
         specsweep.scaling(folder, by="encoding")

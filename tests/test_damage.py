@@ -165,7 +165,7 @@ def test_damage_after_loading_is_named_when_read(small_results):
     victim = next(Path(small_results.location, "spectra").iterdir())
     victim.write_bytes(bytes(victim.stat().st_size))
     with pytest.raises(InputError, match=victim.name):
-        specsweep.convergence(small_results)
+        specsweep.convergence(small_results, tolerance=0.1)
 
 
 def test_a_saved_table_replaces_neither_results_nor_data(cli, out):

@@ -128,7 +128,11 @@ def test_overrides_replace_what_the_job_said():
             3,
             ["no effect"],
         ),
-        ("fixed: {n_qubits: 20, n_layers: 400, entanglement: cascade}", 1, ["37 GiB", "limit"]),
+        (
+            "fixed: {n_qubits: 20, n_layers: 400, entanglement: cascade}",
+            1,
+            ["GiB, past the limit", "limit"],
+        ),
     ],
 )
 def test_bad_jobs_are_refused_with_place_and_remedy(cli, text, line, words):

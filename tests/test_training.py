@@ -154,6 +154,14 @@ def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(spacing, 
     np.testing.assert_allclose(rule.on_nodes(lambda f: f)(outputs), np.cos(60 * x), atol=1e-11)
 
 
+@pytest.mark.parametrize("changes", [{}, {"optimizer": "sgd", "schedule": "cosine"}])
+def test_an_epoch_of_small_steps_in_one_call_equals_one_call_a_step(changes, monkeypatch):
+    settings = Settings(n_qubits=2, n_layers=3, n_points=61, batch_size=5, epochs=7, **changes)
+    at_once = specsweep.train(settings)
+    monkeypatch.setattr("specsweep.training.descent._MANY_BATCHES", 100)
+    assert at_once.spectra.equals(specsweep.train(settings).spectra)
+
+
 def test_a_million_points_still_train_on_few_nodes():
     assert cost.nodes(Settings(n_points=1_000_000).parts) == cost.nodes(Settings().parts) == 88
 

@@ -37,9 +37,9 @@ def _unreachable(model: Learner, frequencies: tuple[Any, ...]) -> list[Any]:
     return [k for k, vector in vectors.items() if not model.can_reach(vector)]
 
 
-def outside_spectrum(selection: Selection) -> pl.DataFrame:
-    """The `run_id` and `frequency` of each target that the run's circuit cannot express."""
-    targets = selection.frequencies.targets.select("run_id", "frequency")
+def outside_spectrum(selection: Selection, targets: pl.DataFrame) -> pl.DataFrame:
+    """The `run_id` and `frequency` of those targets that their run's circuit cannot express."""
+    targets = targets.select("run_id", "frequency")
     subjects = (
         targets.group_by("run_id")
         .agg("frequency")

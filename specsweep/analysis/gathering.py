@@ -12,8 +12,8 @@ from specsweep.errors import InputError
 from specsweep.measurements import MEASUREMENTS, read_measurement
 from specsweep.store import contents, layout, records
 from specsweep.store.folder import Folder
-from specsweep.store.inventory import Inventory
-from specsweep.store.results import Results, load
+from specsweep.store.inventory import Inventory, existing_inventory
+from specsweep.store.results import Results
 from specsweep.store.run import RUN_TABLES, Run, read_files
 from specsweep.sweep.tasks import Produced, Task, perform
 
@@ -94,7 +94,7 @@ def results_of(source: Source, *, measuring: bool = True) -> Results:
     if isinstance(source, Results):
         return source
     if isinstance(source, str | os.PathLike):
-        return load(source)
+        return Results(existing_inventory(Folder(source), whole_rows=True))
     runs: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     if not runs:
         raise InputError("the list of runs is empty")

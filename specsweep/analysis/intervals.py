@@ -99,10 +99,9 @@ def rank_correlation(a: Floats, b: Floats) -> Any:
     from scipy.stats import rankdata  # slow to import
 
     unknown = np.isnan(a) | np.isnan(b)
-    ranks = rankdata(
-        [np.where(unknown, np.nan, side) for side in (a, b)], axis=-1, nan_policy="omit"
-    )
-    x, y = np.nan_to_num(ranks - (np.sum(~unknown, axis=-1, keepdims=True) + 1) / 2)
+    sides = [np.where(unknown, np.nan, side) for side in (a, b)] if unknown.any() else [a, b]
+    middle = (np.sum(~unknown, axis=-1, keepdims=True) + 1) / 2
+    x, y = (np.nan_to_num(rankdata(side, axis=-1, nan_policy="omit") - middle) for side in sides)
     with np.errstate(invalid="ignore"):
         return np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))
 

@@ -51,7 +51,16 @@ def robustness_table(
 ) -> pl.DataFrame:
     """With a half δ past the largest measured as infinity."""
     keys = ["design_id", "frequency"]
-    runs = measured.collect(half_deltas).sort(*keys, *SEEDS)
+    chosen = _chosen(measured.options["deltas"], deltas)
+
+    def summed_up(rows: pl.LazyFrame) -> pl.LazyFrame:
+        rows = rows.cache()  # so that each file is read once
+        at_chosen = rows.filter(pl.col("delta").is_in(chosen))
+        at_chosen = at_chosen.select(*keys, *SEEDS, "delta", "aligned", "retained")
+        return at_chosen.join(half_deltas(rows), [*keys, *SEEDS], nulls_equal=True)
+
+    rows = measured.collect(summed_up).sort(*keys, *SEEDS)
+    runs = rows.filter(delta=chosen[0])
     learnt = (pl.col("relative_error") <= study.rule.tolerance).sum().cast(pl.Int64)
     table = (
         runs.group_by(keys)
@@ -59,8 +68,6 @@ def robustness_table(
         .with_columns(never_learnt=2 * pl.col("learnt") <= pl.col("runs"))
         .join(medians(runs, keys, pl.col("half_delta"), HALF), keys)
     )
-    chosen = _chosen(measured.options["deltas"], deltas)
-    rows = measured.collect(lambda rows: rows.filter(pl.col("delta").is_in(chosen)))
     aligned, retained = (
         medians(rows, [*keys, "delta"], pl.col(name), [name, f"{name}_low", f"{name}_high"])
         for name in ("aligned", "retained")

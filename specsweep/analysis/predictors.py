@@ -1,7 +1,7 @@
 """How well something known before training orders convergence times across designs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from specsweep.analysis.intervals import (
 from specsweep.analysis.redundancy import log10_share
 from specsweep.analysis.study import Study
 from specsweep.analysis.summaries import seed_matrix
-from specsweep.arrays import Floats
+from specsweep.arrays import Floats, Integers
 from specsweep.circuits.noise import WithNoise
 from specsweep.errors import InputError
 from specsweep.settings import SEEDS, keys_of
@@ -25,6 +25,7 @@ from specsweep.settings import SEEDS, keys_of
 COUNTS = ("designs", "designs_left_out", "points", "censored", "out_of_reach", "aliased", "failed")
 _FEWEST_POINTS = 3  # for an interval, since two always correlate perfectly
 _WIDEST = 0.2  # if the records leave ρ more open than this, there is only its interval
+_NUMBERS_AT_ONCE = 2**22
 _PREDICTORS = {"redundancy": "redundancy", "frequency": "length"}
 _POOLED = {
     *(key for key in keys_of("model") if key not in WithNoise.settings),
@@ -49,11 +50,18 @@ def with_redundancy(study: Study) -> pl.DataFrame:
     return pl.concat(parts).sort(POINT)
 
 
-def _medians_of_rows(grid: Floats) -> Floats:
-    ordered = np.sort(grid)  # NaN, for no run, goes last
-    count, row = np.sum(~np.isnan(ordered), axis=1), np.arange(len(ordered))
-    middle: Floats = (ordered[row, (count - 1) // 2] + ordered[row, count // 2]) / 2
-    return middle
+def _medians_by_draw(grid: Floats, draws: Sequence[Integers]) -> Floats:
+    """A row for each draw of the grid's columns, and a column for each of its rows."""
+    chosen = np.full((len(draws), max(map(len, draws))), -1)  # the last column is for no run
+    for row, drawn in zip(chosen, draws, strict=True):
+        row[: len(drawn)] = drawn
+    padded, parts = np.column_stack([grid, np.full(len(grid), np.nan)]), []
+    for some in np.array_split(chosen, 1 + len(grid) * chosen.size // _NUMBERS_AT_ONCE):
+        ordered = np.sort(padded.take(some, axis=1))  # NaN goes last
+        count = np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True)
+        low, high = (np.take_along_axis(ordered, at, -1) for at in ((count - 1) // 2, count // 2))
+        parts.append((low + high)[..., 0].T / 2)
+    return np.concatenate(parts)
 
 
 def _correlations(
@@ -71,7 +79,7 @@ def _correlations(
         grid = np.full((len(points), len(seeds)), np.nan)
         bounded = pl.when(late).then(math.inf).otherwise(column)
         grid[times["point"], columns] = times.select(bounded).to_series()
-        return np.array([_medians_of_rows(grid[:, drawn]) for drawn in draws])
+        return _medians_by_draw(grid, draws)
 
     earliest, latest = median_times("at_least"), median_times("converged")
 

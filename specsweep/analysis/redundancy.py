@@ -1,12 +1,14 @@
 """The redundancy R(ω) of a design, from its settings alone."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
 from specsweep.arrays import Floats
-from specsweep.circuits.spectrum import lattice, log10_redundancy
+from specsweep.circuits.models import CircuitModel
+from specsweep.circuits.spectrum import Lattice, lattice, log10_redundancy
 from specsweep.errors import InputError
 from specsweep.measurements.series import redundancy_columns
 from specsweep.settings import Settings
@@ -29,12 +31,17 @@ def redundancy(settings: Settings) -> pl.DataFrame:
     return pl.DataFrame(redundancy_columns(settings.parts.circuit)[1])
 
 
-def log10_share(settings: Settings, frequencies: Floats) -> Floats:
-    """log₁₀ (R / ΣR) at frequencies in cycles, from the effective count, linear between its ω."""
-    circuit = settings.parts.circuit.gates.light_cone
+@lru_cache(maxsize=64)
+def _log_shares(model: CircuitModel) -> tuple[Lattice, Floats]:
+    circuit = model.gates.light_cone
     on = lattice(circuit)
     logs = log10_redundancy(circuit, on) * math.log(10)
-    logs = np.append(logs - np.logaddexp.reduce(np.append(logs, logs[1:])), [-np.inf] * 2)
+    return on, np.append(logs - np.logaddexp.reduce(np.append(logs, logs[1:])), [-np.inf] * 2)
+
+
+def log10_share(settings: Settings, frequencies: Floats) -> Floats:
+    """log₁₀ (R / ΣR) at frequencies in cycles, from the effective count, linear between its ω."""
+    on, logs = _log_shares(settings.parts.circuit)
     places = np.minimum(np.round(2 * np.pi * frequencies / on.spacing, 9), on.extent + 1)
     below, part = places.astype(int), places % 1
     with np.errstate(divide="ignore"):

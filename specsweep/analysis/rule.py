@@ -12,6 +12,8 @@ import polars as pl
 
 from specsweep import criteria, values
 
+_SERIES = ("run_id", "frequency")
+
 
 def _hold(value: Any) -> int | str:
     if isinstance(value, str) and value.lower() == "end":
@@ -61,13 +63,26 @@ class Rule:
             error = pl.sum_horizontal(parts, ignore_nulls=False).sqrt()
         return (error <= self.tolerance * magnitude("target")).fill_null(False)
 
-    def times(self, spectra: pl.LazyFrame) -> pl.LazyFrame:
+    @property
+    def has_stored_stays(self) -> bool:
+        return (self.tolerance, self.criterion) == (Rule.tolerance, Rule.criterion)
+
+    def stays(self, spectra: pl.LazyFrame) -> pl.LazyFrame:
+        """For each run and frequency, its stretches of records on one side of the band."""
+        return (
+            spectra.select(*_SERIES, "epoch", inside=self.inside)
+            .sort(*_SERIES, "epoch")
+            .group_by(pl.struct(*_SERIES, "inside").rle_id().alias("stay"))
+            .agg(pl.col(*_SERIES, "inside").first(), first=pl.min("epoch"), last=pl.max("epoch"))
+            .sort("stay")
+        )
+
+    def times(self, stays: pl.LazyFrame) -> pl.LazyFrame:
         """For each run and frequency, the time of convergence lies from `at_least` to `converged`.
 
         `converged` is the first record from which the band is seen to hold, or null if there is
         none. `entered` is then the first record of a stay in the band that the run's end cut short.
         """
-        series = ["run_id", "frequency"]
         first, last, inside = pl.col("first"), pl.col("last"), pl.col("inside")
         earliest, latest = last.shift(1, fill_value=-1) + 1, first.shift(-1) - 1
         is_final = last == last.max()
@@ -76,21 +91,9 @@ class Rule:
         else:
             holds, may_hold = last - first >= self.hold, is_final | (latest - earliest >= self.hold)
         converged = first.filter(inside & holds).min()
-        return (
-            spectra.select(*series, "epoch", inside=self.inside)
-            .sort(*series, "epoch")
-            .group_by(pl.struct(*series, "inside").rle_id().alias("stay"))
-            .agg(
-                pl.col(*series, "inside").first(),
-                first=pl.col("epoch").min(),
-                last=pl.col("epoch").max(),
-            )
-            .sort("stay")
-            .group_by(series)
-            .agg(
-                converged=converged,
-                at_least=earliest.filter(inside & may_hold).min().fill_null(last.max() + 1),
-                entered=pl.when(converged.is_null()).then(first.filter(inside & is_final).min()),
-                relapsed=(first.max() > converged).fill_null(False),
-            )
+        return stays.group_by(_SERIES).agg(
+            converged=converged,
+            at_least=earliest.filter(inside & may_hold).min().fill_null(last.max() + 1),
+            entered=pl.when(converged.is_null()).then(first.filter(inside & is_final).min()),
+            relapsed=(first.max() > converged).fill_null(False),
         )

@@ -9,6 +9,7 @@ from specsweep.analysis.caveats import ALIASED, outside_spectrum
 from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import Selection
 from specsweep.settings import SEEDS
+from specsweep.store.stays import STAY_FIELDS
 from specsweep.values import as_text
 
 _SERIES = ["run_id", "frequency"]
@@ -19,8 +20,32 @@ def at_targets(spectra: pl.LazyFrame, targets: pl.DataFrame) -> pl.LazyFrame:
     return spectra.filter(pl.col("frequency").is_in(targets["frequency"].unique().implode()))
 
 
-def _outside_spectrum(selection: Selection) -> pl.DataFrame:
-    return selection.remembered("outside", lambda: outside_spectrum(selection))
+def _stored_stays(runs: pl.DataFrame, targets: pl.DataFrame) -> pl.LazyFrame:
+    """`Rule.stays` under the default band, as each run noted them when it was written."""
+    numbers = runs.select("run_id", "band_stays").explode("band_stays").drop_nulls()
+    fields = numbers["band_stays"].cast(pl.Int64).to_numpy().reshape(-1, len(STAY_FIELDS))
+    stays = pl.DataFrame(fields, STAY_FIELDS, orient="row").with_columns(
+        numbers["run_id"].gather_every(len(STAY_FIELDS)), pl.col("inside") == 1
+    )
+    places = targets.with_columns(target=pl.int_range(pl.len()).over("run_id"))
+    return stays.lazy().join(places.lazy(), ["run_id", "target"], maintain_order="left")
+
+
+def _bounds(selection: Selection, rule: Rule, stride: int) -> pl.DataFrame:
+    targets = selection.frequencies.targets
+
+    def timed(spectra: pl.LazyFrame) -> pl.LazyFrame:
+        spectra, epoch = at_targets(spectra, targets), pl.col("epoch")
+        if stride > 1:
+            spectra = spectra.filter((epoch % stride == 0) | (epoch == epoch.max().over("run_id")))
+        return rule.times(rule.stays(spectra))
+
+    is_stored = pl.col("band_stays").is_not_null() & (rule.has_stored_stays and stride == 1)
+    stored, others = selection.runs.filter(is_stored), selection.runs.filter(~is_stored)
+    parts = [rule.times(_stored_stays(stored, targets)).collect()]
+    if len(others):
+        parts.append(selection.collect("spectra", timed, others["run_id"].to_list()))
+    return pl.concat(parts)
 
 
 def run_times(selection: Selection, rule: Rule, stride: int = 1) -> pl.DataFrame:
@@ -33,24 +58,22 @@ def run_times(selection: Selection, rule: Rule, stride: int = 1) -> pl.DataFrame
         "run_id", "design_id", "subject_id", *SEEDS, budget="epochs", aliased=ALIASED
     )
 
-    def timed(spectra: pl.LazyFrame) -> pl.LazyFrame:
-        spectra, epoch = at_targets(spectra, targets), pl.col("epoch")
-        if stride > 1:
-            spectra = spectra.filter((epoch % stride == 0) | (epoch == epoch.max().over("run_id")))
-        return rule.times(spectra)
+    def with_caveats() -> pl.DataFrame:
+        times = targets.join(_bounds(selection, rule, stride), _SERIES, "left").join(
+            about, "run_id"
+        )
+        # On a finite interval, a frequency just past the spectrum's end can be learnt after all.
+        learnt = pl.coalesce("converged", "entered").is_not_null()
+        unlearnt = times.filter(~learnt.any().over("subject_id", "frequency"))
+        outside = outside_spectrum(selection, unlearnt).with_columns(out_of_reach=True)
+        return (
+            times.join(outside, _SERIES, "left")
+            .with_columns(pl.col("out_of_reach").fill_null(False))
+            .drop("subject_id")
+            .sort("design_id", "frequency", *SEEDS)
+        )
 
-    times = selection.remembered((rule, stride), lambda: selection.collect("spectra", timed))
-    outside = _outside_spectrum(selection).with_columns(out_of_reach=True)
-    # On a finite interval, a frequency just past the spectrum's end can be learnt after all.
-    unlearnt = pl.coalesce("converged", "entered").is_null().all().over("subject_id", "frequency")
-    return (
-        targets.join(times, _SERIES, "left")
-        .join(outside, _SERIES, "left")
-        .join(about, "run_id")
-        .with_columns(pl.col("out_of_reach").fill_null(False) & unlearnt)
-        .drop("subject_id")
-        .sort("design_id", "frequency", *SEEDS)
-    )
+    return selection.remembered((rule, stride), with_caveats)
 
 
 class Study:
@@ -78,9 +101,6 @@ class Study:
     def out_of_reach(self) -> pl.DataFrame:
         """The `design_id` and `frequency` that half of a design's runs or more cannot reach."""
         point = ["design_id", "frequency"]
-        outside = _outside_spectrum(self.selection)
-        if outside.is_empty():  # which spares a pass over the spectra
-            return outside.rename({"run_id": "design_id"})
         shares = self.times.group_by(point, maintain_order=True).agg(pl.mean("out_of_reach"))
         return shares.filter(pl.col("out_of_reach") >= 0.5).select(point)
 

@@ -22,10 +22,13 @@ def report(
     criterion: Criterion = None,
 ) -> None:
     """Write one offline HTML file with what was run, the failures, tables and charts."""
+    from specsweep.analysis.gathering import results_of
     from specsweep.reporting import page
-    from specsweep.store.results import load
 
-    results, rule = load(directory), given(tolerance=tolerance, hold=hold, criterion=criterion)
+    results, rule = (
+        results_of(directory),
+        given(tolerance=tolerance, hold=hold, criterion=criterion),
+    )
     page.report(results, output, **grouping(by, where), **rule)
     say(f"Wrote {output}", sys.stderr)
     results.check_whole()

@@ -11,6 +11,10 @@ from specsweep.circuits.gates import Circuit
 from specsweep.circuits.sizes import Size
 from specsweep.parts import Part, Setting
 
+type Steps = Callable[[tuple[Floats, ...], tuple[Floats, ...], int, int, Floats], Any]
+"""From the parameters and moments, the points with their slope and offset, the size of a batch,
+the number of the first step and the rate of each, to the new parameters and moments."""
+
 
 class Simulator(Protocol):
     """One circuit on one engine. `points` has shape (points, features); all arrays are float64."""
@@ -46,6 +50,10 @@ class Simulator(Protocol):
                 moved[at] += shift
                 rows.append(self.outputs(moved, points))
         return np.array(rows)
+
+    def small_steps(self, update: Any, n_moments: int, options: tuple[float, ...]) -> Steps | None:
+        """A way to take many steps of `BatchedRun`'s `update` in one call, if there is one."""
+        return None
 
     def compile[Function: Callable[..., Any]](self, function: Function) -> Function:
         """A pure array function, such as an optimiser's update, as this engine runs it best."""

@@ -32,7 +32,7 @@ def _time_to_learn(run: Run, full_epochs: int) -> float:
     """A run that has not yet learnt every target ranks after all that have, by its test loss."""
     runs = pl.DataFrame([run.row], RUN_SCHEMA)
     frequencies = Frequencies(runs)
-    times = Rule().times(frequencies.unified(run.spectra.lazy())).collect()
+    times = Rule().times(Rule().stays(frequencies.unified(run.spectra.lazy()))).collect()
     seen = frequencies.targets.join(times, "frequency").select(pl.coalesce("converged", "entered"))
     if seen.to_series().has_nulls() or runs.select(ALIASED).item():
         return full_epochs * (1 + float(run.row["test_loss"] / run.row["target_power"]))

@@ -15,6 +15,7 @@ from specsweep.fixes import numerics_version
 from specsweep.measurements.measuring import Measurement, frequency_columns
 from specsweep.settings import Settings
 from specsweep.store import layout, parquet
+from specsweep.store.stays import band_stays
 from specsweep.training.run_parts import Parts
 from specsweep.training.state import Finished
 from specsweep.version import FORMAT_VERSION, __version__
@@ -107,6 +108,7 @@ def run_row(settings: Settings, run: Finished) -> dict[str, Any]:
         "target_phases": phases,
         "initial_parameters": run.initial_parameters,
         "final_parameters": state.parameters,
+        "band_stays": band_stays(history, model.target_spectrum, parts.tracking.target_places),
         "learnt_scales": scales if len(scales) else None,
         **layout.state_cells(state.optimiser, len(state.parameters)),
         **_versions(),

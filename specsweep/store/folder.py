@@ -1,6 +1,7 @@
 """A result folder's files, on a disk or in S3. Every file appears whole or not at all."""
 
 import contextlib
+import io
 import os
 import time
 import uuid
@@ -79,6 +80,9 @@ class Folder:
         return bool(self.filesystem.get_file_info(self.path(relative)).is_file)
 
     def read(self, relative: str) -> bytes:
+        if self.is_local:  # which spares a copy
+            with io.FileIO(self.path(relative)) as local:
+                return local.readall()
         with self.filesystem.open_input_file(self.path(relative)) as file:
             return bytes(file.read())
 

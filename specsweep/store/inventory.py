@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from specsweep import fixes
 from specsweep.attachments import Name, names_attachment
 from specsweep.errors import InputError
@@ -34,11 +36,15 @@ class Inventory:
     """A folder as it was found, with every file checked. `review` adds what only a job can know.
 
     `finished` gives the subject id of each run whose files are all whole, `damaged` lists paths,
-    and `outdated` gives the reason for each stem that a later fix touches.
+    and `outdated` gives the reason for each stem that a later fix touches. If asked to, it keeps
+    the `whole_rows` of `runs`, which spares tables a second pass over the files.
     """
 
-    def __init__(self, folder: Folder, earlier: Inventory | None = None) -> None:
+    def __init__(
+        self, folder: Folder, earlier: Inventory | None = None, *, whole_rows: bool = False
+    ) -> None:
         self.folder = folder
+        self.whole_rows: list[pl.DataFrame] | None = None
         self._damaged: set[str] = set()
         self.jobs = self._records("jobs", records.JobRecord)
         self.searches = self._records("searches", records.SearchRecord)
@@ -59,7 +65,7 @@ class Inventory:
         self._inputs, damaged = records.checked_attachments(folder)
         self._damaged.update(damaged)
         self._refuse_unknown_columns()
-        for row in self._rows():
+        for row in self._rows(whole=whole_rows):
             self._enter(row)
 
     def _records[Kind: records.Record](self, directory: str, kind: type[Kind]) -> dict[str, Kind]:
@@ -77,11 +83,14 @@ class Inventory:
                 lacking = f"with columns that this release lacks ({', '.join(unknown)})"
                 raise newer_release(self.folder, lacking)
 
-    def _rows(self) -> Iterable[dict[str, Any]]:
+    def _rows(self, *, whole: bool) -> Iterable[dict[str, Any]]:
         paths = [layout.table_file("runs", stem) for stem in self.survey.seals["runs"]]
-        parts, damaged = read_sound(self.folder, paths, lambda runs: runs.select(_COLUMNS))
+        columns = list(layout.RUN_COLUMNS) if whole else _COLUMNS
+        parts, damaged = read_sound(self.folder, paths, lambda runs: runs.select(columns))
         self._damaged.update(damaged)
-        return (row for part in parts for row in part.iter_rows(named=True))
+        if whole:
+            self.whole_rows = parts
+        return (row for part in parts for row in part.select(_COLUMNS).iter_rows(named=True))
 
     def _enter(self, row: dict[str, Any]) -> None:
         run_id = row["run_id"]
@@ -243,8 +252,8 @@ class Inventory:
         return [f.run_id for f in self.failures.values() if f.stage == fixes.TRAINING]
 
 
-def existing_inventory(folder: Folder) -> Inventory:
-    inventory = Inventory(folder)
+def existing_inventory(folder: Folder, *, whole_rows: bool = False) -> Inventory:
+    inventory = Inventory(folder, whole_rows=whole_rows)
     if not (inventory.finished or inventory.damaged or inventory.jobs):
         if inventory.measured["forecast"]:
             raise InputError(

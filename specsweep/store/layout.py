@@ -50,6 +50,7 @@ RUN_COLUMNS: dict[str, Any] = {
     "initial_parameters": list,
     "final_parameters": list,
     "learnt_scales": list,
+    "band_stays": list,
     "x_offset": list,
     "x_scale": list,
     "y_offset": float,

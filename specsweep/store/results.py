@@ -120,7 +120,10 @@ class Results:
     def runs(self) -> pl.DataFrame:
         if not self.has("runs"):
             return pl.DataFrame(schema=RUN_SCHEMA)
-        return self._with_newer_settings(self.collect("runs", lambda runs: runs))
+        if (parts := self.inventory.whole_rows) is None:
+            return self._with_newer_settings(self.collect("runs", lambda runs: runs))
+        is_finished = pl.col("run_id").is_in(list(self.inventory.finished))
+        return self._with_newer_settings(pl.concat(parts).filter(is_finished).sort("run_id"))
 
     def _with_newer_settings(self, runs: pl.DataFrame) -> pl.DataFrame:
         """Runs from before a setting existed had its default, wherever it has an effect."""

@@ -8,11 +8,13 @@ import numpy as np
 from specsweep.arrays import Floats
 from specsweep.data.points import Sample
 from specsweep.engines.protocol import BatchedRun
-from specsweep.training.losses import LeastSquares, Slope
+from specsweep.training.losses import LeastSquares, MeanSquaredError, Slope
 from specsweep.training.model import Model
-from specsweep.training.optimisers.stepping import FirstOrder
+from specsweep.training.optimisers.stepping import FirstOrder, OptimiserState
 from specsweep.training.sampled import ESTIMATES, Estimated, StepPoints
 from specsweep.training.state import State
+
+_MANY_BATCHES = 8  # fewer do not make up for a call that takes them all
 
 
 class Stretch(NamedTuple):
@@ -33,18 +35,46 @@ class Stepwise:
         self._model, self._step = model, model.parts.optimiser.stepper(model.simulator)
         estimator = model.parts.estimator
         self._estimate = None if estimator.is_exact else ESTIMATES[estimator.gradient](model)
+        self._small_steps, optimiser = None, model.parts.optimiser
+        is_plain = isinstance(model.parts.loss, MeanSquaredError) and estimator.is_exact
+        if is_plain and isinstance(optimiser, FirstOrder) and model.n_batches >= _MANY_BATCHES:
+            about = optimiser.update, len(optimiser.moments), optimiser.options
+            self._small_steps = model.simulator.small_steps(*about)
+
+    def _shuffled(self, epoch: int) -> Sample:
+        sample = self._model.train_inputs
+        order = self._model.parts.seeds.stream("batches", epoch).permutation(len(sample.y))
+        return Sample(sample.x.take(order, axis=0), sample.y[order])
 
     def _batches(self, epoch: int) -> Iterator[Slope]:
         """One pass over the points, which are shuffled if there are several steps."""
         model, parts, estimate = self._model, self._model.parts, self._estimate
         sample, size, rule = model.train_inputs, len(model.train.y), model.train_quadrature
         if model.n_batches > 1:
-            order, size = parts.seeds.stream("batches", epoch).permutation(size), parts.batches.size
-            sample, rule = Sample(sample.x[order], sample.y[order]), None
+            sample, size, rule = self._shuffled(epoch), parts.batches.size, None
         if estimate is None:
             return parts.loss.in_batches(sample, size)
         generator = parts.seeds.stream("shots", epoch)
         return (Estimated(estimate, StepPoints(s, rule, generator)) for s in sample.in_pieces(size))
+
+    def _epoch_in_batches(
+        self, epoch: int, parameters: Floats, state: OptimiserState
+    ) -> tuple[Floats, OptimiserState]:
+        parts, count = self._model.parts, self._model.n_batches
+        steps = range(epoch * count, (epoch + 1) * count)
+        factors = [parts.schedule.factor(done / count, np) for done in steps]
+        if self._small_steps is None:
+            for done, batch, factor in zip(steps, self._batches(epoch), factors, strict=True):
+                _, parameters, state = self._step(batch, parameters, state, done + 1, factor)
+            return parameters, state
+        optimiser, loss, size = parts.optimiser, parts.loss, parts.batches.size
+        assert isinstance(optimiser, FirstOrder)
+        assert isinstance(loss, MeanSquaredError)
+        before = parameters, *(state[name] for name in optimiser.moments)
+        by_point = loss.slopes_in_batches(self._shuffled(epoch), size)
+        rates = optimiser.learning_rate * np.array(factors, float)
+        parameters, *moments = self._small_steps(before, by_point, size, steps[0] + 1, rates)
+        return parameters, dict(zip(optimiser.moments, moments, strict=True))
 
     def advance(self, states: Sequence[State], stop: int, watched: Sequence[int]) -> list[Stretch]:
         model, step, wanted = self._model, self._step, set(watched)
@@ -59,9 +89,7 @@ class Stepwise:
                     whole, before, state, epoch + 1, factor(epoch, np)
                 )
             elif epoch < stop:
-                for done, batch in enumerate(self._batches(epoch), epoch * n_batches):
-                    rate_factor = factor(done / n_batches, np)
-                    _, parameters, state = step(batch, parameters, state, done + 1, rate_factor)
+                parameters, state = self._epoch_in_batches(epoch, parameters, state)
             if epoch in wanted:
                 train.append(simulator.outputs(before, whole.nodes) if outputs is None else outputs)
                 test.append(simulator.outputs(before, model.test_nodes))

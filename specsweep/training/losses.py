@@ -124,14 +124,16 @@ class MeanSquaredError(Loss):
         slope, offset = 2 * weights**2, -2 * weights * targets
         return LeastSquares(nodes, weights, targets, remainder, slope, offset)
 
-    def in_batches(self, sample: Sample, size: int) -> Iterator[Slope]:
-        """The arithmetic of all the small steps is done at once."""
-        x, y = sample
-        slope = np.full(len(y), 2 / size)
-        if rest := len(y) % size:
+    def slopes_in_batches(self, sample: Sample, size: int) -> tuple[Floats, Floats, Floats]:
+        """The points, and the slope and offset that each has in its batch."""
+        slope = np.full(len(sample.y), 2 / size)
+        if rest := len(sample.y) % size:
             slope[-rest:] = 2 / rest
-        offset = -slope * y
-        for start in range(0, len(y), size):
+        return sample.x, slope, -slope * sample.y
+
+    def in_batches(self, sample: Sample, size: int) -> Iterator[Slope]:
+        x, slope, offset = self.slopes_in_batches(sample, size)
+        for start in range(0, len(x), size):
             some = slice(start, start + size)
             yield _LinearSlope(x[some], slope[some], offset[some])
 

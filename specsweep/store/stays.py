@@ -1,0 +1,27 @@
+"""A summary of a run's records, from which tables get its convergence times without its spectra."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from specsweep.arrays import Complexes, Floats
+from specsweep.criteria import TOLERANCE
+from specsweep.training.state import History
+
+STAY_FIELDS = ["target", "inside", "first", "last"]
+
+
+def _size(numbers: Complexes) -> Floats:
+    """Rounded just as `Rule.inside` rounds it, which `abs` is not."""
+    return np.sqrt(numbers.real**2 + numbers.imag**2)
+
+
+def band_stays(history: History, target: Complexes, places: Sequence[int]) -> Floats:
+    """The `STAY_FIELDS` of each stretch of records on one side of the default band, in a row."""
+    wanted = target[list(places)]
+    inside = (_size(history.spectra[:, list(places)] - wanted) <= TOLERANCE * _size(wanted)).T
+    starts, ends = np.ones((2, *inside.shape), bool)
+    starts[:, 1:] = ends[:, :-1] = inside[:, 1:] != inside[:, :-1]
+    (which, first), last = np.nonzero(starts), np.nonzero(ends)[1]
+    fields = which, inside[which, first], history.epochs[first], history.epochs[last]
+    return np.column_stack(fields).astype(float).ravel()
