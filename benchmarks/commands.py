@@ -38,12 +38,16 @@ def sweep(name: str, out: Path, workers: int = CORES) -> None:
 def main(names: list[str]) -> None:
     print("| command | time | `plan` said |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
+        tiny = Path(scratch, "tiny.yaml")
+        tiny.write_text("fixed: {n_qubits: 2, n_layers: 4, frequencies: [1], epochs: 200}")
+        taken = min(command("run", tiny, "--out", Path(scratch, f"tiny{n}")) for n in range(3))
+        print(f"| `run` of one tiny run | {taken:.1f} s | |", flush=True)
         for name in names:
             sweep(name, Path(scratch, name))
         if "paper" not in names:
             return
         paper, job = Path(scratch, "paper"), ROOT / "jobs" / "paper.yaml"
-        sweep("paper", Path(scratch, "alone"), workers=1)
+        sweep("encodings", Path(scratch, "alone"), workers=1)
         for label, taken in {
             "--help": command("--help"),
             "plan paper.yaml": command("plan", job, "--out", Path(scratch, "new")),

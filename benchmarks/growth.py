@@ -3,6 +3,7 @@
 python benchmarks/growth.py
 """
 
+import os
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -25,6 +26,22 @@ def one_run(changes: dict) -> str:
     return f"{seconds:.2f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MiB"
 
 
+def many_points(count: int) -> str:
+    return one_run({"encoding": "constant", "input_scale": 1, "n_points": count, "epochs": 1000})
+
+
+def two_cores(qubits: int) -> str:
+    wide = BASE.replace(n_qubits=qubits, n_layers=3, n_points=64, entanglement="ring")
+    specsweep.train(wide.replace(epochs=0))
+    cores, times = sorted(os.sched_getaffinity(0)), []
+    for count in (1, 2):
+        os.sched_setaffinity(0, cores[:count])
+        started = time.perf_counter()
+        specsweep.train(wide.replace(epochs=2 ** (20 - qubits)))
+        times.append(time.perf_counter() - started)
+    return f"{times[0] / times[1]:.2f} times as fast on two cores"
+
+
 def fifty_runs() -> str:
     sizes = []
     for seed in range(50):
@@ -37,4 +54,8 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         for changes in ({}, {"n_points": 2000}, {"n_layers": 200}, {"epochs": 5000}):
             print(f"{changes or 'base'}: {fresh.submit(one_run, changes).result()}")
+        for count in (100_000, 300_000, 400_000, 1_000_000):
+            print(f"the defaults at {count:,} points: {fresh.submit(many_points, count).result()}")
+        for qubits in (14, 16, 18):
+            print(f"{qubits} qubits: {fresh.submit(two_cores, qubits).result()}")
         print(fresh.submit(fifty_runs).result())

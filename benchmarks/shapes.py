@@ -2,14 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from specsweep import Settings
-
 COMPILED = ("qml_essentials", "tensorcircuit")
 """The peers that compete for first place. The others are slow, so few shapes ask for them."""
 
-_WITH_TORCH = (*COMPILED, "pennylane_torch")
-_ALL = (*_WITH_TORCH, "pennylane_lightning")
-_TINY_STEP, _TINY_NOISY_STEP = 2e-4, 1e-3
+_ALL = (*COMPILED, "pennylane_lightning")
 IRREGULAR = "irregular.csv"
 """500 random points, which the benchmark writes in its working folder."""
 
@@ -17,14 +13,7 @@ IRREGULAR = "irregular.csv"
 class Shape(NamedTuple):
     name: str
     settings: dict[str, Any]
-    target: float = 10
     peers: tuple[str, ...] = COMPILED
-
-    def target_against(self, peer_seconds: float) -> float:
-        """A tiny step is mostly the cost of a call from Python, which leaves little to win."""
-        if Settings(**self.settings).parts.model.rates:
-            return min(self.target, 5) if peer_seconds < _TINY_NOISY_STEP else self.target
-        return min(self.target, 2) if peer_seconds < _TINY_STEP else self.target
 
 
 def _size(n_qubits: int, n_layers: int, n_points: int, **others: Any) -> dict[str, Any]:
@@ -32,13 +21,13 @@ def _size(n_qubits: int, n_layers: int, n_points: int, **others: Any) -> dict[st
 
 
 SHAPES = (
-    Shape("paper", {}, 40, _WITH_TORCH),
-    Shape("linear", {"encoding": "linear"}, 20),
-    Shape("exponential", {"encoding": "exponential"}, 20),
-    Shape("cascade", {"entanglement": "cascade"}, 20),
-    Shape("cascade_looped", {"entanglement": "cascade_looped"}, 20),
-    Shape("all_to_all", {"entanglement": "all_to_all"}, 20),
-    Shape("periodic", {"input_scale": "2pi"}, 20),
+    Shape("paper", {}),
+    Shape("linear", {"encoding": "linear"}),
+    Shape("exponential", {"encoding": "exponential"}),
+    Shape("cascade", {"entanglement": "cascade"}),
+    Shape("cascade_looped", {"entanglement": "cascade_looped"}),
+    Shape("all_to_all", {"entanglement": "all_to_all"}),
+    Shape("periodic", {"input_scale": "2pi"}),
     Shape("tiny", _size(1, 1, 16), peers=_ALL),
     Shape("small", _size(2, 5, 200), peers=_ALL),
     Shape("deep", _size(2, 100, 200)),
@@ -53,24 +42,23 @@ SHAPES = (
     Shape("trainable_scales", _size(4, 10, 200, trainable_scales=True)),
     Shape("irregular", {"n_qubits": 4, "n_layers": 10, "encoding": "linear", "dataset": IRREGULAR}),
     Shape("float32", {"precision": "float32"}),
-    Shape("lightning", {"engine": "lightning"}, 80, ("pennylane_lightning",)),
-    Shape("jax", {"engine": "jax"}, 3),
-    Shape("jax_deep", {"engine": "jax", "n_layers": 100}, 3, ("tensorcircuit",)),
+    Shape("lightning", {"engine": "lightning"}, ("pennylane_lightning",)),
+    Shape("jax", {"engine": "jax"}),
+    Shape("jax_deep", {"engine": "jax", "n_layers": 100}, ("tensorcircuit",)),
 )
 
 _RATE = 0.002
 NOISY_SHAPES = (
-    Shape("paper", {"depolarizing": _RATE}, 100),
-    Shape("damping", {"amplitude_damping": _RATE}, 30),
-    Shape("1_qubit", _size(1, 10, 200, depolarizing=_RATE), 30),
-    Shape("2_qubits", _size(2, 5, 200, bit_flip=_RATE, phase_damping=_RATE), 30),
-    Shape("3_qubits", _size(3, 6, 200, depolarizing_2q=_RATE, angle_jitter=0.05), 30),
+    Shape("paper", {"depolarizing": _RATE}),
+    Shape("damping", {"amplitude_damping": _RATE}),
+    Shape("1_qubit", _size(1, 10, 200, depolarizing=_RATE)),
+    Shape("2_qubits", _size(2, 5, 200, bit_flip=_RATE, phase_damping=_RATE)),
+    Shape("3_qubits", _size(3, 6, 200, depolarizing_2q=_RATE, angle_jitter=0.05)),
     Shape(
         "periodic",
         _size(4, 8, 200, encoding="exponential", input_scale="2pi", phase_flip=_RATE),
-        30,
     ),
-    Shape("controlled", _size(4, 4, 200, ansatz="sim19", amplitude_damping=_RATE), 30),
-    Shape("6_qubits", _size(6, 4, 64, entanglement="ring", depolarizing=_RATE), 30),
-    Shape("8_qubits", _size(8, 2, 16, entanglement="ring", depolarizing=_RATE), 30),
+    Shape("controlled", _size(4, 4, 200, ansatz="sim19", amplitude_damping=_RATE)),
+    Shape("6_qubits", _size(6, 4, 64, entanglement="ring", depolarizing=_RATE)),
+    Shape("8_qubits", _size(8, 2, 16, entanglement="ring", depolarizing=_RATE)),
 )

@@ -1,6 +1,6 @@
 """Time a training epoch of specsweep beside one loss and gradient of each peer, on one core.
 
-Exits with 1 if a script fails or a peer's numbers differ. A missed target only shows in the table.
+Exits with 1 if a script fails or a peer's numbers differ.
 """
 
 import argparse
@@ -98,7 +98,8 @@ def main() -> None:
         x = np.random.default_rng(0).random(500)
         np.savetxt(IRREGULAR, np.c_[x, np.sin(20 * x)], delimiter=",", header="x,y", comments="")
         rows = [compare(shape, pythons, options.limit, Path(scratch)) for shape in shapes]
-    print(tables := markdown(rows))
+    tables, costs = markdown(rows)
+    print(tables, costs, sep="\n\n")
     if faults := [fault for row in rows for fault in row.faults]:
         if options.write:
             faults.append(f"{PAGE.name} is unchanged")

@@ -11,12 +11,6 @@ from specsweep.engines.numba.simd import REGISTER_BYTES
 
 _TOLERANCE = {"float64": 1e-9, "float32": 1e-3}
 
-_LEGEND = """\
-Milliseconds for a whole epoch of specsweep and for one loss and gradient of each peer. The ratio
-is against the fastest peer that finished. The difference is the largest between specsweep and any
-peer, relative to the loss or to the gradient's largest entry. A dash marks a peer that was not run;
-"over" marks one whose whole process, with compilation, passed the time limit."""
-
 _COSTS_LEGEND = """\
 The first call, which includes compilation, and the peak memory of the process. specsweep's cache
 of compiled code starts empty, so only the first row that needs a kernel pays for it."""
@@ -76,15 +70,10 @@ def _cells(row: Row, names: list[str], show: Any) -> list[str]:
 
 def _verdict(row: Row) -> list[str]:
     if not row.differences:
-        return ["–"] * 3
+        return ["–"] * 2
     fastest = min(row.measured[name]["seconds"] for name in row.differences)
     ratio = fastest / row.measured["specsweep"]["seconds"]
-    target = row.shape.target_against(fastest)
-    return [
-        f"**{_figure(ratio)}×**",
-        f"{target:g}×" + ("" if ratio >= target else ", missed"),
-        f"{np.max(list(row.differences.values())):.0e}",
-    ]
+    return [f"**{_figure(ratio)}×**", f"{np.max(list(row.differences.values())):.0e}"]
 
 
 def _settings(shape: Shape) -> str:
@@ -95,11 +84,12 @@ def _table(header: list[str], body: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *body))
 
 
-def markdown(rows: list[Row]) -> str:
+def markdown(rows: list[Row]) -> tuple[str, str]:
+    """The milliseconds with the versions, and the first calls with the memory."""
     peers = [name for name in PEERS if any(name in row.outcomes for row in rows)]
     names, titles = ["specsweep", *peers], ["specsweep", *(PEERS[name] for name in peers)]
     times = _table(
-        ["shape", "settings", *titles, "ratio", "target", "difference"],
+        ["shape", "settings", *titles, "ratio", "difference"],
         [[r.shape.name, _settings(r.shape), *_cells(r, names, _time), *_verdict(r)] for r in rows],
     )
     costs = _table(["shape", *titles], [[r.shape.name, *_cells(r, names, _costs)] for r in rows])
@@ -111,4 +101,4 @@ def markdown(rows: list[Row]) -> str:
     )
     processor = f"`{get_host_cpu_name()}`, with {8 * REGISTER_BYTES}-bit vectors"
     machine = f"Measured on one core of {processor}.\nVersions: {', '.join(versions)}."
-    return "\n\n".join([_LEGEND, times, _COSTS_LEGEND, costs, machine])
+    return f"{times}\n\n{machine}", f"{_COSTS_LEGEND}\n\n{costs}"
