@@ -49,7 +49,7 @@ def keywords() -> str:
 REFERENCE = {
     "One run": "train Run Run.predict Run.jacobian Run.to_pennylane",
     "Sweeps": "Job Job.load Job.override plan run load Results measure Space search",
-    "Tables": "table convergence convergence_times spectral_bias scaling compare scores "
+    "Tables": "table save_table convergence convergence_times spectral_bias scaling compare scores "
     "redundancy_correlation robustness noise_response coefficient_summary",
     "Before training": "forecast redundancy trainability expressibility entangling_capability "
     "correlation",

@@ -26,6 +26,7 @@ from .tables.frames import expressibility as expressibility
 from .tables.frames import noise_response as noise_response
 from .tables.frames import redundancy_correlation as redundancy_correlation
 from .tables.frames import robustness as robustness
+from .tables.frames import save_table as save_table
 from .tables.frames import scaling as scaling
 from .tables.frames import scores as scores
 from .tables.frames import spectral_bias as spectral_bias

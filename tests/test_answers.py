@@ -65,7 +65,8 @@ def test_the_bounds_hold_the_exponent_of_the_true_times(tmp_path):
         assert row["ci_low"] <= slopes.min() <= slopes.max() <= row["ci_high"]
 
 
-def test_the_stored_summary_gives_the_times_of_the_spectra(tmp_path):
+@pytest.mark.parametrize("frequencies", [[1, 4], [4, 1], [[1, 0], [1, -2]]], ids=str)
+def test_the_stored_summary_gives_the_times_of_the_spectra(tmp_path, frequencies):
     generator = np.random.default_rng(5)
 
     def wandering(epochs):
@@ -74,13 +75,22 @@ def test_the_stored_summary_gives_the_times_of_the_spectra(tmp_path):
         return steps[np.arange(len(epochs)) // generator.integers(1, 15)]
 
     for seed in range(20):
-        write_run(tmp_path, wandering, seed=seed)
+        write_run(tmp_path, wandering, seed=seed, frequencies=frequencies)
     stored, plain = specsweep.load(tmp_path), specsweep.load(tmp_path)
     plain.runs = plain.runs.with_columns(band_stays=pl.when(pl.col("seed") == 0).then("band_stays"))
     for hold in (0, 100, "end"):
         times = specsweep.convergence_times(stored, hold=hold)
         assert times["converged"].n_unique() > 3
         assert times.equals(specsweep.convergence_times(plain, hold=hold))
+
+
+def test_the_order_in_which_targets_are_listed_changes_no_time(tmp_path):
+    write_run(tmp_path, jump_at(20, 80), frequencies=[4, 1], eval_every=1)  # in ascending order
+    assert specsweep.convergence(tmp_path)["frequency", "median_epochs"].rows() == [
+        (1, 20),
+        (4, 80),
+    ]
+    assert specsweep.spectral_bias(tmp_path)["bias"].item() == pytest.approx(1)
 
 
 def test_a_setting_that_cannot_scale_is_named(folder):
@@ -106,7 +116,9 @@ def test_a_map_has_every_cell_and_states_its_bounds(folder):
 def test_the_time_chart_states_the_exponent_at_its_frequency(folder):
     chart = plot.time(folder, by="n_layers", frequency=1)
     assert drawn(chart, encoding="constant")["drawn"].to_list() == [16, 32, 64]
-    assert "Exponent of time in layers: 1 [1, 1] for constant encoding" in subtitle(chart)
+    assert "Exponent of time in layers: 1 [1, 1] from 8 to 32 for constant encoding" in subtitle(
+        chart
+    )
     with pytest.raises(specsweep.InputError, match="the targets are 1, 4"):
         plot.time(folder, frequency=2)
 

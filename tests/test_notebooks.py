@@ -63,6 +63,16 @@ def test_a_run_on_a_frame_is_drawn_in_its_units_and_reported(tmp_path):
     assert "The test RMSE is" in specsweep.report(run, tmp_path / "a.html").read_text("utf-8")
 
 
+def test_the_summary_states_fixed_noise_and_judges_a_baseline_by_the_paired_ratio(tmp_path):
+    frame = pl.DataFrame({"x": range(60)}).with_columns(y=pl.col("x") + pl.col("x").sin())
+    fixed = {"dataset": frame, "n_qubits": 1, "n_layers": 1, "epochs": 1, "bit_flip": 0.01}
+    runs = [specsweep.train(Settings(**fixed, seed=seed)) for seed in range(6)]
+    assert specsweep.scores(runs)["ratio_low"].item() > 1
+    page = specsweep.report(runs, tmp_path / "a.html").read_text("utf-8")
+    assert "They have bit flip 0.01." in page
+    assert "Seed by seed, the baseline is better." in page
+
+
 def test_runs_from_other_starts_are_drawn_but_never_pooled(runs):
     tuned = specsweep.train(runs[0].settings, initial_parameters=runs[0].final_parameters)
     assert drawn(plot.loss(tuned), epoch=0, split="train")["loss"].item() == pytest.approx(

@@ -172,7 +172,7 @@ def test_robustness_is_the_median_and_marks_frequencies_never_learnt(results, me
 
 def untrained_charts(*without):
     """An untrained run has no times to set against a forecast or entanglement."""
-    without = ("forecast", "entanglement", "search", *without)
+    without = ("bias", "time", "forecast", "entanglement", "search", *without)
     return {kind: draw for kind, draw in plot.KINDS.items() if kind not in without}
 
 
@@ -215,7 +215,7 @@ def test_64_designs_draw_and_65_are_refused(tmp_path):
     results = specsweep.measure(
         sweep(tmp_path, TINY | WIDE, {"init_std": scales}), OF_ALL_CHARTS, serial=True
     )
-    for draw in untrained_charts("bias", "scores", "time").values():  # those have an axis
+    for draw in untrained_charts("scores").values():  # which has an axis
         chart = draw(results, where={"init_std": scales[:64]})
         assert drawn(chart)["design"].n_unique() == 64
         with pytest.raises(specsweep.InputError, match="65 designs are too many"):

@@ -340,5 +340,5 @@ def test_tables_save_in_every_format(tmp_path, cli):
         assert table["median_epochs"].to_list() == [10, None, 20, None]
     assert (tmp_path / "t.md").read_text().splitlines()[2].count("|") == 12
     latex = (tmp_path / "t.tex").read_text()
-    assert r"all\_to\_all" in latex
+    assert "all-to-all" in latex
     assert "$>$ 1000" in latex

@@ -61,6 +61,14 @@ def test_the_command_writes_a_pdf_of_that_width_and_its_caption(results, cli):
     assert Path("a.caption.tex").read_text("utf-8").startswith("\\caption{When frequency 2")
 
 
+def test_a_table_for_a_paper_keeps_chosen_columns_under_readable_headings(results, cli):
+    specsweep.save_table(specsweep.spectral_bias(results), "a.tex", ["n_layers", "bias"])
+    cli("table", results.location, "bias", "--columns", "n_layers,bias", "-o", "b.tex")
+    assert Path("a.tex").read_text() == Path("b.tex").read_text()
+    assert re.search(r"^layers & +bias \\\\$", Path("a.tex").read_text(), re.MULTILINE)
+    assert "choose from" in cli("table", results.location, "--columns", "zzz").stderr
+
+
 def test_a_users_own_chart_takes_the_style(tmp_path):
     rows = pl.DataFrame({"a": [1, 2], "b": [3, 4]})
     chart = alt.Chart(rows, title="Mine").mark_line().encode(x="a", y="b")

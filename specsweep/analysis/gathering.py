@@ -56,6 +56,7 @@ class Gathered(Results):
     def __init__(self, runs: Sequence[Run], *, measuring: bool) -> None:
         self._given, self._measuring = {run.run_id: run for run in runs}, measuring
         _refuse_to_pool_other_starts(self._given.values())
+        self.has_own_starts = any(map(_has_own_start, runs))
         folder = Folder(tempfile.mkdtemp(prefix="specsweep-"))
         weakref.finalize(self, shutil.rmtree, folder.root, ignore_errors=True)
         for attachment in {each for run in runs for each in run.settings.attachments}:
@@ -99,6 +100,8 @@ def results_of(source: Source, *, measuring: bool = True) -> Results:
     if not runs:
         raise InputError("the list of runs is empty")
     for run in runs:
+        if isinstance(run, Results):
+            raise InputError("needs one folder's results; to compare two, copy one into the other")
         if not isinstance(run, Run):
             wanted = "results, their folder, a Run or a list of runs"
             raise InputError(f"needs {wanted}, got {type(run).__name__}")

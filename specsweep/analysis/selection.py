@@ -19,6 +19,7 @@ from specsweep.circuits.family.entanglement import LAYOUTS
 from specsweep.data.description import NO_PEAK, TESTS
 from specsweep.errors import InputError, Problem, suggestion
 from specsweep.fixes import TRAINING
+from specsweep.jobs.cautions import warnings_for
 from specsweep.settings import READERS, SEEDS, SETTINGS, Settings, keys_of
 from specsweep.store import layout
 from specsweep.store.results import Results
@@ -173,6 +174,13 @@ class Selection:
         return sorted({*tests, *(f"{note}." for data in sources for note in data.notes)})
 
     @property
+    def cautions(self) -> list[str]:
+        """What `plan` warned of. One run of each design stands for its seeds."""
+        designs = list(self.settings.values())
+        notes = (note for run in designs for note in run.parts.model.notes)
+        return [*warnings_for(designs, "designs"), *dict.fromkeys(notes)]
+
+    @property
     def keys_of_the_test(self) -> list[str]:
         """The settings that vary here and change the test points or their labels."""
         of_data = (key for key in self.keys if key in keys_of("data"))
@@ -257,7 +265,9 @@ def sort_key(cell: Any) -> tuple[Any, ...]:
 
 
 def _read_by(by: By) -> Iterator[str]:
-    for key in (key.strip().lower() for key in ([by] if isinstance(by, str) else by or ())):
+    for key in (
+        key.strip().lower() for key in (by.split(",") if isinstance(by, str) else by or ())
+    ):
         if key in SEEDS:
             raise InputError(f"by {key}: seeds are always pooled; keep one with where {key}=0")
         if key not in DESIGN_KEYS:

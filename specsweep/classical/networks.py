@@ -15,6 +15,7 @@ from specsweep.engines.protocol import Simulator
 from specsweep.parts import Setting
 
 SIREN_FACTOR = 30
+_NARROWEST = 4
 
 
 class Network(Classical):
@@ -40,6 +41,15 @@ class Network(Classical):
         return replace(
             self, width=min(wider - 1, wider, key=lambda w: abs(self._count(w) - wanted))
         )
+
+    @property
+    def notes(self) -> list[str]:
+        if self.width is None or self.width >= _NARROWEST:
+            return []
+        return [
+            f"a network of width {self.width} can learn little, so beating it says little; "
+            "set a larger width"
+        ]
 
     @property
     def layers(self) -> list[tuple[int, int]]:

@@ -35,6 +35,9 @@ def table(
     where: Where = None,
     by: By = None,
     output: TableFile = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Show only these columns, by their headings.")
+    ] = None,
     tolerance: Tolerance = None,
     hold: Hold = None,
     criterion: Criterion = None,
@@ -55,7 +58,7 @@ def table(
     from specsweep.analysis.selection import select
     from specsweep.tables.fitting import plain_text
     from specsweep.tables.rows import Options
-    from specsweep.tables.saving import TABLE_FORMATS, checked_suffix
+    from specsweep.tables.saving import TABLE_FORMATS, checked_suffix, with_columns
     from specsweep.tables.views import view
 
     if output:
@@ -67,6 +70,8 @@ def table(
     options = Options(rule, best, pairs("--against", against), delta)
     selection = select(directory, **grouping(by, where))
     made = view(name, selection, options)
+    if columns:
+        made = with_columns(made, columns.split(","), output.suffix if output else "")
     if output:
         save(made, output, selection)
         say("\n".join([f"Wrote {output}.", *made.notes]), sys.stderr)

@@ -165,7 +165,9 @@ def _setting_apart(concerned: list[Settings], runs: Sequence[Settings]) -> str:
     shared = (key for key in first if all(run.record[key] == first[key] for run in concerned))
     apart = [key for key in shared if any(run.record[key] != first[key] for run in runs)]
     stated = [key for key in apart if not SETTINGS[key].follows or key in concerned[0].departures]
-    return _named(concerned[0], stated or apart)
+    # A setting that other runs merely lack, as a network lacks an encoding, is no axis.
+    axes = [key for key in stated if len({run.record[key] for run in runs} - {None}) > 1]
+    return _named(concerned[0], axes or stated or apart)
 
 
 def function_of(model: Learner) -> tuple[Any, ...]:

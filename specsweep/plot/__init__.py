@@ -10,7 +10,7 @@ from collections.abc import Callable
 from specsweep.plot.answers import bias, scores, time
 from specsweep.plot.chart_files import save
 from specsweep.plot.curves import fit, loss
-from specsweep.plot.designs import (
+from specsweep.plot.diagnostic_charts import (
     correlation,
     entangling_capability,
     expressibility,
@@ -18,12 +18,12 @@ from specsweep.plot.designs import (
 )
 from specsweep.plot.fronts import search
 from specsweep.plot.heat_maps import dynamics, robustness
+from specsweep.plot.initial_spectra import power, spectrum
 from specsweep.plot.panels import Chart
 from specsweep.plot.scatters import entanglement, forecast
 from specsweep.plot.styles import caption
 from specsweep.plot.times import convergence
 from specsweep.plot.under_noise import noise_response
-from specsweep.plot.untrained import power, spectrum
 
 _CHARTS = (
     bias,

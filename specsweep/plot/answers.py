@@ -12,22 +12,20 @@ from specsweep.analysis.intervals import FEWEST_SEEDS
 from specsweep.analysis.rule import Rule
 from specsweep.analysis.scaling import can_scale, scaling_table
 from specsweep.analysis.scores import BASELINES, CLASS_BASELINES, scores_table
-from specsweep.analysis.selection import By, Where, select
+from specsweep.analysis.selection import UNTRAINED, By, Where, select
 from specsweep.analysis.study import Study
 from specsweep.errors import InputError
 from specsweep.plot.arranging import arranged, axes_of
 from specsweep.plot.estimates import Quantity
-from specsweep.plot.naming import axis_title, phrase
 from specsweep.plot.panels import Chart
 from specsweep.plot.styles import takes_style
 from specsweep.plot.times import time_quantity
 from specsweep.plot.units import column_title
-from specsweep.settings.catalogue import setting_text
 from specsweep.tables.latex import with_signs
+from specsweep.tables.naming import axis_title, in_a_phrase
 from specsweep.tables.text import bounded_texts, cell_text, interval_text
 from specsweep.values import as_label
 
-_METHOD = "Median and 95% interval"
 _MOST_EXPONENTS = 6
 
 
@@ -35,11 +33,21 @@ def _study(results: Source, by: By, where: Where, best: str | None, **rule: Any)
     return Study(select(results, by, where), Rule.read(**rule), best)
 
 
+def _method(quantity: Quantity) -> str:
+    return "Median and 95% interval" if quantity.rows["low"].count() else "Median"
+
+
 def _notes(study: Study, quantity: Quantity) -> list[str]:
     notes = [str(study.best)] if study.best else []
-    if quantity.rows["low"].has_nulls():
+    if quantity.rows.drop_nulls("most")["low"].has_nulls():
         notes.append(f"An interval needs at least {FEWEST_SEEDS} seeds.")
     return notes
+
+
+def _need_times(study: Study) -> None:
+    if study.selection.is_untrained:
+        raise InputError(UNTRAINED)
+    study.selection.need_peaks()
 
 
 @takes_style
@@ -64,7 +72,7 @@ def bias(
         chart = specsweep.plot.bias("results/quickstart", by="encoding")
     """
     study = _study(results, by, where, best, tolerance=tolerance, hold=hold, criterion=criterion)
-    study.selection.need_peaks()
+    _need_times(study)
     table = bias_table(study)
     texts = [bounded_texts(row, "bias") for row in table.to_dicts()]
     rows = table.select(
@@ -81,7 +89,13 @@ def bias(
     )
     quantity = Quantity("spectral bias α", rows, reference=0)
     meaning = "α is the exponent of convergence time in frequency; at 0 all are learnt together."
-    heading = ["Spectral bias", _METHOD, meaning, str(study.rule), *_notes(study, quantity)]
+    heading = [
+        "Spectral bias",
+        _method(quantity),
+        meaning,
+        str(study.rule),
+        *_notes(study, quantity),
+    ]
     return arranged(study, quantity, heading)
 
 
@@ -108,13 +122,15 @@ def _exponents(study: Study, frequencies: pl.Series) -> list[str]:
         return []
     others, found = table.columns[: table.columns.index("frequency")], []
     for row in table.head(_MOST_EXPONENTS).to_dicts():
-        line = ", ".join(phrase(key, setting_text(key, row[key])) for key in others)
+        line = in_a_phrase(others, row)
         figure = " ".join(text for text in bounded_texts(row, "exponent").values() if text != "-")
-        found.append(f"{figure} for {line}" if line else figure)
+        span = f"from {as_label(row['smallest'])} to {as_label(row['largest'])}"
+        found.append(f"{figure} {span}" + (f" for {line}" if line else ""))
     more = "; the scaling table has the rest" if len(table) > len(found) else ""
-    return (
-        [f"Exponent of time in {axis_title(axes[0])}: {'; '.join(found)}{more}."] if found else []
-    )
+    if not found:
+        return []
+    exponents = f"Exponent of time in {axis_title(axes[0])}: {'; '.join(found)}{more}."
+    return [exponents, *(f"Warning: {each}." for each in study.selection.cautions)]
 
 
 @takes_style
@@ -141,13 +157,13 @@ def time(
         chart = specsweep.plot.time("results/quickstart", by="encoding", frequency=3)
     """
     study = _study(results, by, where, best, tolerance=tolerance, hold=hold, criterion=criterion)
-    study.selection.need_peaks()
+    _need_times(study)
     table = _at_frequency(convergence_table(study), frequency)
     frequencies, quantity = table["frequency"].drop_nulls().unique(), time_quantity(table)
     which = "each design's highest frequency"
     if len(frequencies) == 1:
         which = f"frequency {as_label(frequencies[0])}"
-    heading = [f"When {which} is learnt", _METHOD, str(study.rule)]
+    heading = [f"When {which} is learnt", _method(quantity), str(study.rule)]
     heading += [*_exponents(study, frequencies), *_notes(study, quantity)]
     return arranged(study, quantity, heading)
 
@@ -192,7 +208,7 @@ def scores(
     quantity = Quantity(title, rows, is_logarithmic=0 < 30 * min(drawn) < max(drawn) < math.inf)
     heading = [
         "Scores on the test points",
-        _METHOD,
+        _method(quantity),
         *_notes(study, quantity),
         *selection.data_notes,
     ]

@@ -11,7 +11,6 @@ from specsweep.errors import InputError
 from specsweep.plot import estimates
 from specsweep.plot.captions import described
 from specsweep.plot.estimates import Quantity
-from specsweep.plot.naming import axis_title, value_words
 from specsweep.plot.panels import (
     MOST_LINES,
     MOST_PANELS,
@@ -24,6 +23,7 @@ from specsweep.plot.panels import (
     too_many_designs,
 )
 from specsweep.settings.catalogue import setting_text
+from specsweep.tables.naming import axis_title, value_words
 from specsweep.values import as_text
 
 _MOST_CELLS_A_SIDE = 40
@@ -105,7 +105,10 @@ def _against(study: Study, quantity: Quantity, key: str, heading: Sequence[str])
     if (x := numeric_axis(axis_title(key), places, quantity)) is None:
         places, order = _named_places(key, places)
         angle = 0 if sum(map(len, order)) < 50 else -35
-        x = alt.X("place:N", title=axis_title(key)).scale(domain=order).axis(labelAngle=angle)
+        x = alt.X("place:N", title=axis_title(key))
+        if designs[key].dtype.is_numeric() and len(order) > 1:
+            x = alt.X("place:O", title=f"{axis_title(key)} (not to scale)")
+        x = x.scale(domain=order).axis(labelAngle=angle)
     placed = designs.select("design_id", place=places).join(quantity.rows, "design_id")
     others = labels_by(designs, [other for other in study.keys if other != key])
     series = designs.select("design_id", series=others)
@@ -142,6 +145,7 @@ def _mapped(study: Study, quantity: Quantity, keys: list[str], heading: Sequence
     count = max(1, min(len(names), 1100 // size[0]))
     if len(names) > 1:
         chart: Chart = side_by_side(panel, data, "series", names, size, count)
+        chart = chart.resolve_axis(x="independent")
     else:
         chart = panel.properties(data=data, width=size[0], height=size[1])
     title, _, *rest = heading

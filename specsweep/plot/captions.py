@@ -6,10 +6,11 @@ from typing import Any
 
 import altair as alt
 
+from specsweep.analysis.gathering import Gathered
 from specsweep.analysis.selection import Selection
-from specsweep.plot.naming import phrase
 from specsweep.settings import keys_of
 from specsweep.tables.latex import with_signs
+from specsweep.tables.naming import phrase
 from specsweep.tables.rows import completeness
 from specsweep.values import as_label
 from specsweep.version import __version__
@@ -36,8 +37,10 @@ def _gaps(selection: Selection) -> list[str]:
     notes = list(selection.outdated_notes)
     if selection.results.tally.to_do or selection.results.tally.failed:
         notes.append(completeness(selection))
+    if isinstance(selection.results, Gathered) and selection.results.has_own_starts:
+        notes.append("Training began from given parameters, and not from drawn ones.")
     if absent := len(selection.designs) - selection.runs["design_id"].n_unique():
-        notes.append(f"Not drawn, for lack of a finished run: {absent} of the designs.")
+        notes.append(f"Without a finished run: {absent} of the designs.")
     return notes
 
 
@@ -51,7 +54,11 @@ def _seeds(selection: Selection) -> str:
 def as_caption(sentences: Sequence[str]) -> str:
     text = " ".join(with_signs(each).removesuffix(".") + "." for each in sentences)
     meaning = "With c the model's Fourier coefficient and c* the target's, converged means that"
-    return text.replace("Converged:", meaning).replace("c - c*", "c − c*")
+    return (
+        text.replace("Converged:", meaning)
+        .replace("c - c*", "c − c*")
+        .replace(" (see split: end)", "")
+    )
 
 
 def _setting_sentences(selection: Selection, *, trained: bool) -> list[str]:
@@ -59,6 +66,8 @@ def _setting_sentences(selection: Selection, *, trained: bool) -> list[str]:
     for topic, slots in _TOPICS.items() if trained else [("Model", _TOPICS["Model"])]:
         if phrases := [phrase(key, shared[key]) for key in keys_of(*slots) if key in shared]:
             sentences.append(f"{topic}: {', '.join(phrases)}")
+    if "init_std" in {*shared, *selection.keys}:
+        sentences.append("σ is the standard deviation of the initial angles")
     if trained and not selection.runs["dataset"].count():
         sentences.append("Frequencies count cycles over the range of x")
     return [*sentences, f"Settings not stated are the defaults of specsweep {__version__}"]

@@ -19,7 +19,7 @@ _MEANINGS = {
     "at least": "A hollow triangle is a censored median, which lies there or further on",
     "at most": "A hollow triangle is a censored median, which lies there or further on",
     "between": "A hollow circle is a median that lies somewhere on its pale bar",
-    "unknown": "?: censored on both sides, or without a finished run",
+    "unknown": "?: unknown, because the runs are censored, failed or untested",
     "out of reach": "×: out of reach",
 }
 
@@ -82,7 +82,7 @@ def points(
     bottom, top = domain = _domain(quantity, numbers.filter(numbers.is_finite()).to_list())
     low, high = (pl.when(pl.col("drawn").is_not_null()).then(name) for name in ("low", "high"))
     rows = rows.with_columns(
-        known=pl.when(pl.col("outcome") == "known").then("drawn"),
+        known=pl.when(pl.col("outcome").is_in(["known", "between"])).then("drawn"),
         start=pl.when(low.is_infinite()).then("drawn").otherwise(low),
         stop=pl.when(high.is_infinite()).then("drawn").otherwise(high),
         open_start=pl.when(low.is_infinite()).then(bottom),
@@ -122,14 +122,12 @@ def points(
         level = alt.Chart().transform_aggregate(rows="count()").mark_rule(color=GREY)
         layers.insert(0, level.transform_calculate(at=str(quantity.reference)).encode(*along("at")))
     if "baseline" in rows:
-        dashes = base.mark_tick(size=14, thickness=1.5, opacity=1, **aside)
+        across: Any = "horizontal" if is_upright else "vertical"
+        dashes = base.mark_tick(size=14, thickness=1.5, opacity=1, orient=across, **aside)
         layers.append(dashes.encode(*along("baseline"), color=colour or alt.value("#222")))
-    if is_upright and (colour or place.shorthand.endswith(":Q")):  # names have no order to follow
-        line = {"invalid": "break-paths-show-domains", **aside}
-        layers += [
-            base.mark_line(strokeWidth=0.8, strokeDash=[4, 3], **line).encode(*along("drawn")),
-            base.mark_line(strokeWidth=1.6, **line).encode(*along("known")),
-        ]
+    if is_upright and (colour or not place.shorthand.endswith(":N")):  # names have no order
+        line = base.mark_line(strokeWidth=1.6, invalid="break-paths-show-domains", **aside)
+        layers.append(line.encode(*along("known")))  # a bound says nothing about a slope
     dots = those("known").mark_point(filled=True, size=50, opacity=1, **aside)
     if colour:  # shapes keep the lines apart in grey print
         order = colour["scale"]["domain"]
@@ -144,15 +142,24 @@ def points(
             shape=f"triangle-{way}", fill="white", size=80, opacity=1, **aside
         )
         layers.append(arrow.encode(*along("drawn")))
-    inward: dict[str, Any] = {"baseline": "top", "dy": 2} if is_upright else {"dx": -8}
+    outside: dict[str, Any] = {"dx": 10}  # outside, where they cannot be taken for values
+    if is_upright:
+        outside = {"baseline": "bottom", "dy": -2, "dx": alt.expr("datum.shift")}
     for outcome, sign in (("unknown", "?"), ("out of reach", "×")):
-        text = those(outcome).mark_text(text=sign, fontSize=15, **inward, **aside)
+        text = those(outcome).mark_text(text=sign, fontSize=15, **outside, **aside)
         layers.append(text.encode(*along("edge")))
     starred = base.transform_filter("datum.aliased").transform_calculate(
         star="isValid(datum.drawn) ? datum.drawn : datum.edge"
     )
     layers.append(starred.mark_text(text="*", fontSize=16, dx=9, **aside).encode(*along("star")))
     notes = [text for name, text in _MEANINGS.items() if name in rows["outcome"]]
+    width = (pl.col("most") - pl.col("least")) / (top - bottom)
+    if quantity.is_logarithmic:
+        width = (pl.col("most") / pl.col("least")).log(top / bottom)
+    if rows.select((width.is_finite() & (width > 0.02)).any()).item():
+        notes.append("A pale bar spans what the gaps between records leave open")
+    if quantity.is_logarithmic and rows["text"].str.contains("^0( to|$)").any():
+        notes.append("A time of 0 epochs is drawn as 1")
     if rows["open_start"].count() or rows["open_stop"].count():
         notes.append("A dotted line is an interval with no known end")
     return alt.layer(*layers), _finite_only(rows), _sentences(notes, rows)

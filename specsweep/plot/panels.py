@@ -12,8 +12,8 @@ from specsweep.analysis.selection import By, Selection, Where, select
 from specsweep.data.description import unit_of
 from specsweep.errors import InputError
 from specsweep.plot.captions import described
-from specsweep.plot.naming import FREQUENCY_TITLE, LABEL_BREAKS
 from specsweep.settings.catalogue import setting_text
+from specsweep.tables.naming import FREQUENCY_TITLE, LABEL_BREAKS
 from specsweep.values import as_label, as_text
 
 type Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.VConcatChart

@@ -12,8 +12,8 @@ import vl_convert
 
 from specsweep.errors import InputError, chosen_from
 from specsweep.plot.captions import as_caption
-from specsweep.plot.naming import label_in_words
 from specsweep.plot.panels import Chart
+from specsweep.tables.naming import label_in_words
 
 _POINTS = {"paper": 246, "paper-wide": 510}  # one column of Physical Review, and both
 STYLES = ("screen", *_POINTS)
@@ -78,10 +78,25 @@ def svg_size(svg: str) -> tuple[float, float]:
     return float(found[1]), float(found[2])
 
 
+def _with_labels_in_lines(original: _Spec, letters: int) -> _Spec:
+    spec, _ = _in_words(original, letters)
+    rows = (row for rows in spec["datasets"].values() for row in rows)
+    lines = max((str(row.get("design")).count("|") + 1 for row in rows), default=1)
+    axis = {
+        "labelExpr": "split(datum.label, '|')",
+        "labelOffset": {"expr": "-7 * (length(split(datum.value, '|')) - 1)"},
+    }
+    config = spec.get("config", {}) | {"axisYDiscrete": axis}
+    return spec | {"height": {"step": 14 * lines + 10}, "config": config}
+
+
 def _fitted(original: _Spec, pixels: float, columns: int) -> _Spec:
     is_facet = "facet" in original
+    is_list = not is_facet and "height" not in original  # with a row for each design
     letters = int((pixels - 50) / columns / _PIXELS_A_LETTER) - 2 if is_facet else None
     spec, longest = _in_words(original, letters)
+    if is_list and longest * _PIXELS_A_LETTER > pixels / 2:
+        spec = _with_labels_in_lines(original, int(pixels / 2 / _PIXELS_A_LETTER))
     legend = {"orient": "top", "direction": "horizontal", "titleOrient": "left", "offset": 8}
     legend |= {"layout": {"expr": "{direction: 'vertical', margin: 4}"}, "gradientThickness": 9}
     legend["gradientLength"] = 260

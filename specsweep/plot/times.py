@@ -13,7 +13,6 @@ from specsweep.analysis.study import Study
 from specsweep.plot.arranging import lines, numeric_axis
 from specsweep.plot.axes import from_zero
 from specsweep.plot.estimates import Quantity
-from specsweep.plot.naming import FREQUENCY_TITLE
 from specsweep.plot.panels import (
     BLUE,
     GREY,
@@ -27,6 +26,7 @@ from specsweep.plot.panels import (
 )
 from specsweep.plot.styles import takes_style
 from specsweep.tables.latex import with_signs
+from specsweep.tables.naming import FREQUENCY_TITLE
 from specsweep.tables.text import time_interval_text, time_text
 
 

@@ -8,16 +8,17 @@ import polars as pl
 from specsweep.analysis.finalists import FIGURES
 from specsweep.analysis.scores import BASELINES, CLASS_BASELINES
 from specsweep.analysis.selection import Selection
-from specsweep.jobs.cautions import warnings_for
-from specsweep.plot.naming import axis_title, phrase, value_words
-from specsweep.settings.catalogue import setting_text
+from specsweep.circuits.noise import WithNoise
+from specsweep.settings import keys_of
 from specsweep.tables.latex import with_signs
+from specsweep.tables.naming import axis_title, in_a_phrase, phrase, value_words
 from specsweep.tables.of_searches import against_baselines
 from specsweep.tables.rows import View
 from specsweep.tables.text import Row, cell_text
 from specsweep.values import as_label, as_series
 
 _MOST_LISTED = 4
+_CONDITIONS = (*WithNoise.settings, *keys_of("estimator"), "noise_std", "optimizer")
 
 
 def _listed(words: list[str]) -> str:
@@ -47,10 +48,13 @@ def what_was_trained(selection: Selection, axes: Mapping[str, list[str]]) -> str
             target = f"the data set {value_words('dataset', common['dataset'])}"
         elif "frequencies" in common:
             target = f"a target with the frequencies {common['frequencies'].strip('[]')}"
-        elif "target" in common:
+        elif "target" in common and not {"frequencies", "dataset"} & set(axes):
             target = f"the target {value_words('target', common['target'])}"
         length = f" for {int(common['epochs']):,} epochs" if "epochs" in common else ""
         text = f"{runs} trained {subject}{length} on {target}."
+    changed = {key for run in selection.settings.values() for key in run.departures}
+    if conditions := [phrase(k, common[k]) for k in _CONDITIONS if k in changed and k in common]:
+        text += f" They have {_listed(conditions)}."
     varied = [
         f"{axis_title(key)} ({_listed([value_words(key, each) for each in cells if each != '-'])})"
         for key, cells in axes.items()
@@ -60,9 +64,8 @@ def what_was_trained(selection: Selection, axes: Mapping[str, list[str]]) -> str
 
 
 def _with(selection: Selection, row: Row) -> str:
-    texts = {key: setting_text(key, row[key]) for key in selection.keys}
-    phrases = [phrase(key, text) for key, text in texts.items() if text != "-"]
-    return f" with {', '.join(phrases)}" if phrases else ""
+    phrases = in_a_phrase(selection.keys, row)
+    return f" with {phrases}" if phrases else ""
 
 
 def _bias_text(row: Row, shown: Mapping[str, str]) -> str:
@@ -81,17 +84,23 @@ def _about_bias(selection: Selection, bias: View) -> Iterator[str]:
         each = [f"{_bias_text(row, shown)}{_with(selection, row)}" for row, shown in known]
         yield f"{meaning} is {'; '.join(each)}."
     else:
-        # A bound can make a design the most biased that is known, but never the least.
-        least = min(known, key=lambda pair: pair[0]["bias_max"])
+        # A bound can make a design the most biased that is known, but not the least.
+        exact = [pair for pair in known if pair[0]["bias"] is not None]
+        least = min(exact or known, key=lambda pair: pair[0]["bias_max"])
         most = max(known, key=lambda pair: pair[0]["bias_min"])
-        ends = [f"{_bias_text(row, shown)}{_with(selection, row)}" for row, shown in (least, most)]
-        yield f"{meaning} ranges from {ends[0]}, to {ends[1]}."
-    judged = bias.data.drop_nulls("ci_low").filter(~pl.col("aliased").fill_null(False))
+        ends = [
+            f"{_with(selection, row)}: {_bias_text(row, shown)}" for row, shown in (least, most)
+        ]
+        yield f"{meaning} is least{ends[0]}. It is greatest{ends[1]}."
+    has_interval = pl.col("ci_low").is_finite() | pl.col("ci_high").is_finite()
+    judged = bias.data.filter(has_interval, ~pl.col("aliased").fill_null(False))
     if len(judged):
         slower, faster = int((judged["ci_low"] > 0).sum()), int((judged["ci_high"] < 0).sum())
+        rest = len(bias.data) - len(judged)
         yield (
             f"The interval lies above 0, so that low frequencies come first, in {slower:,} of "
-            f"{_counted(len(bias.data), 'design')}, and below 0 in {faster or 'none'}."
+            f"{_counted(len(judged), 'design')}, and below 0 in {faster or 'none'}."
+            + (f" Another {rest:,} cannot be judged." if rest else "")
         )
 
 
@@ -109,6 +118,21 @@ def _about_caveats(convergence: pl.DataFrame) -> Iterator[str]:
             yield f"In {_counted(count, 'design')}, {text}."
 
 
+def _verdict(row: Row, name: str, rival: float) -> str:
+    """Errors are compared split by split, as the table's `ratio` is."""
+    low, high = (
+        row[f"{'ratio' if name == 'test_rmse' else name}_{end}"] for end in ("low", "high")
+    )
+    if low is None or high is None:
+        return "There are too few seeds to tell which is better."
+    if name == "test_accuracy":
+        place = "below" if rival < low else "above" if rival > high else "within"
+        return f"That lies {place} the design's interval."
+    if low <= 1 <= high:
+        return "Seed by seed, the two cannot be told apart."
+    return f"Seed by seed, the {'baseline' if low > 1 else 'design'} is better."
+
+
 def _about_scores(selection: Selection, scores: View) -> Iterator[str]:
     """The table has the best design first, among those that share a test."""
     apart, table = selection.keys_of_the_test, scores.data.with_row_index("place")
@@ -119,19 +143,12 @@ def _about_scores(selection: Selection, scores: View) -> Iterator[str]:
         if row["test_accuracy"] is not None:
             name, label, baselines, best = "test_accuracy", "accuracy", CLASS_BASELINES, max
         rival = best((each for each in baselines if row[each] is not None), key=row.__getitem__)
-        low, high = row[f"{name}_low"], row[f"{name}_high"]
-        if low is None:
-            verdict = "too few seeds to tell which is better"
-        elif low <= row[rival] <= high:
-            verdict = "within the design's interval"
-        else:
-            is_ahead = best(row[name], row[rival]) == row[name]
-            verdict = "worse than the design" if is_ahead else "better than the design"
+        verdict = _verdict(row, name, row[rival])
         which = "The best test" if len(table) > len(firsts) else "The test"
         yield (
             f"{which} {label} is {scores.rows[row['place']][name]}{_with(selection, row)}. "
             f"The best classical baseline ({rival.rpartition('_')[0].replace('_', ' ')}) has "
-            f"{cell_text(row[rival])}: {verdict}."
+            f"{cell_text(row[rival])}. {verdict}"
         )
     if len(firsts) > _MOST_LISTED:
         yield f"The scores table has the other {len(firsts) - _MOST_LISTED:,} tests."
@@ -169,15 +186,8 @@ def _about_times(selection: Selection, convergence: View) -> Iterator[str]:
     learnt = [(row, shown) for row, shown in pairs if row["median_epochs"] is not None]
     if learnt:
         row, shown = min(learnt, key=lambda pair: pair[0]["median_epochs"] or -math.inf)
-        which = "soonest " if len(selection.designs) > 1 else ""
+        which = "The quickest design" if len(selection.designs) > 1 else "It"
         yield (
-            f"The one target frequency is learnt {which}after {shown['median_epochs']} epochs"
-            f"{_with(selection, row)}."
+            f"{which}{_with(selection, row)} learns its one target frequency in "
+            f"{shown['median_epochs']} epochs."
         )
-
-
-def cautions(selection: Selection) -> list[str]:
-    """What `plan` warned of. One run of each design stands for its seeds."""
-    designs = list(selection.settings.values())
-    notes = (note for run in designs for note in run.parts.model.notes)
-    return [*warnings_for(designs, "designs"), *dict.fromkeys(notes)]

@@ -15,7 +15,7 @@ import vl_convert
 from specsweep.analysis.gathering import Source, results_of
 from specsweep.analysis.rule import Rule
 from specsweep.analysis.selection import By, Where, select
-from specsweep.reporting.findings import cautions, what_was_trained
+from specsweep.reporting.findings import what_was_trained
 from specsweep.reporting.sections import Sections, gather
 from specsweep.settings import SETTINGS
 from specsweep.settings.catalogue import setting_text
@@ -88,7 +88,7 @@ def report(
     if inventory.finished and not inventory.damaged:
         selection = select(results, by, where)
         sections, common = gather(selection, where, converged), selection.common
-        trained, warnings = what_was_trained(selection, sections.axes), cautions(selection)
+        trained, warnings = what_was_trained(selection, sections.axes), selection.cautions
     page = _render(
         name=Path(results.location).absolute().name,
         status=results.status(),

@@ -108,7 +108,7 @@ def run_row(settings: Settings, run: Finished) -> dict[str, Any]:
         "target_phases": phases,
         "initial_parameters": run.initial_parameters,
         "final_parameters": state.parameters,
-        "band_stays": band_stays(history, model.target_spectrum, parts.tracking.target_places),
+        "band_stays": band_stays(history, model.target_spectrum, parts.tracking),
         "learnt_scales": scales if len(scales) else None,
         **layout.state_cells(state.optimiser, len(state.parameters)),
         **_versions(),

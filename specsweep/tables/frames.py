@@ -1,7 +1,9 @@
 """Tables as Polars frames, for Python. Their docstrings are the manual's reference."""
 
+import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -15,6 +17,7 @@ from specsweep.measurements.measuring import Subject
 from specsweep.notebooks import as_html
 from specsweep.own_code.loading import label_of
 from specsweep.settings import Settings
+from specsweep.tables import saving
 from specsweep.tables.fitting import plain_text
 from specsweep.tables.rows import Options, View
 from specsweep.tables.views import view
@@ -77,6 +80,26 @@ def table(
         print(specsweep.table("results/quickstart", "runs", where={"seed": 0}))
     """
     return _table(name if isinstance(name, str) else label_of(name), results, by, where, **options)
+
+
+def save_table(
+    frame: pl.DataFrame, path: str | os.PathLike[str], columns: Sequence[str] | None = None
+) -> None:
+    """Write a table as LaTeX, Markdown, CSV or Parquet, as `specsweep table -o` does.
+
+    Args:
+        frame: What a table function returned, unchanged.
+        path: A name that ends in .tex, .md, .csv or .parquet.
+        columns: For LaTeX and Markdown, the headings of the columns to keep.
+
+    Example:
+        bias = specsweep.spectral_bias("results/quickstart")
+        specsweep.save_table(bias, "bias.tex", ["encoding", "bias", "95% interval"])
+    """
+    if not (isinstance(frame, Table) and (made := frame._shown())):
+        raise InputError("needs a table as its function returned it; choose runs with where")
+    path = Path(path)
+    saving.save_table(saving.with_columns(made, columns, path.suffix) if columns else made, path)
 
 
 def convergence(

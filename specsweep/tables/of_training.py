@@ -115,6 +115,7 @@ def scaling_view(study: Study, options: Options) -> View:
         f"It presumes a power law; the time chart with --by {axis} shows whether there is one.",
         f"Only positive values of {axis} count, and only seeds that were run at all of them.",
         *_timing_notes(study, table),
+        *(f"Warning: {each}." for each in study.selection.cautions),
     ]
     caveats = [in_words(row, "seeds") for row in table.to_dicts()]
     return with_caveats(View(table, rows, notes), caveats)

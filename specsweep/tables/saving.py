@@ -2,17 +2,19 @@
 
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import polars as pl
 import polars.selectors as cs
 
 from specsweep.atomic import write_whole
-from specsweep.errors import InputError
+from specsweep.errors import InputError, chosen_from
+from specsweep.settings import SETTINGS
 from specsweep.store import layout
 from specsweep.tables.fitting import padded
 from specsweep.tables.latex import as_latex
+from specsweep.tables.naming import axis_title, value_words
 from specsweep.tables.rows import View
 
 _OPENINGS = {".md": r"\|.*\n\| -+: \|", ".tex": r"(%.*\n)*\\begin\{tabular\}\{[lr]+\}\n\\hline\n"}
@@ -28,9 +30,16 @@ def _markdown(view: View) -> bytes:
     return ("\n\n".join([table, *map(escape, view.notes)]) + "\n").encode()
 
 
+def _in_words(key: str, text: str) -> str:
+    is_name = key in SETTINGS and not SETTINGS[key].names_file and text[:1].isalpha()
+    return value_words(key, text) if is_name else text
+
+
 def _latex(view: View) -> bytes:
     """Columns of words are set flush left, and those of numbers flush right."""
-    headed = [{key.replace("_", " "): text for key, text in row.items()} for row in view.rows]
+    has_failures = any(row.get("failed", "0") != "0" for row in view.rows)
+    kept = [key for key in view.rows[0] if key != "failed" or has_failures]
+    headed = [{axis_title(key): _in_words(key, row[key]) for key in kept} for row in view.rows]
     columns = padded(headed, as_latex)
     header, *rows = (" & ".join(line) + r" \\" for line in zip(*columns.values(), strict=True))
     sides = ("l" if any(row[key][:1].isalpha() for row in headed) else "r" for key in columns)
@@ -101,6 +110,14 @@ def _refuse_to_harm_data(path: Path) -> None:
             f"{path}: is not a table that specsweep wrote, and may be your work; "
             "choose another name for -o, or delete it first"
         )
+
+
+def with_columns(view: View, names: Sequence[str], suffix: str = "") -> View:
+    """Only some of the columns that people read."""
+    if suffix.lower() in (".csv", ".parquet"):
+        raise InputError(f"columns: a {suffix} file has all of them; choose .md or .tex")
+    chosen = [chosen_from(view.rows[0], name.strip(), "column") for name in names]
+    return view._replace(rows=[{name: row[name] for name in chosen} for row in view.rows])
 
 
 def save_table(view: View, path: Path) -> None:

@@ -8,9 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from specsweep.arrays import Floats
+from specsweep.arrays import Floats, Integers
 from specsweep.engines.numba import passes
-from specsweep.engines.numba.packing import DERIVE, MIX, NO_CNOTS, NO_TABLE, Packed
+from specsweep.engines.numba.packing import (
+    DERIVE,
+    FIRST_TERM,
+    HIGH,
+    KIND,
+    LAST_TERM,
+    LOW,
+    MIDDLE,
+    MIX,
+    NO_CNOTS,
+    NO_TABLE,
+    PATTERN,
+    PERMUTATION,
+    SLOT,
+    TABLE,
+    TRAINS_PHASES,
+    TRAINS_SLOPES,
+    Packed,
+)
 from specsweep.engines.numba.passes import get, over, put, times
 from specsweep.engines.numba.scalars import cos_sin, walsh_transform
 from specsweep.engines.numba.simd import (
@@ -50,11 +68,11 @@ class Scratch(NamedTuple):
     def allocate(cls, packed: Packed, n_features: int, precision: str) -> Scratch:
         dim = packed.permutations.shape[1]
         n_slots = packed.first_slope + len(packed.term_masks) * n_features
-        mixes = int(np.count_nonzero(packed.passes[:, 0] == MIX))
+        mixes = int(np.count_nonzero(packed.passes[:, KIND] == MIX))
         tile = aligned_rows(_FIRST_INPUT + n_features, precision)
         return cls(
             work=aligned_rows((_FIRST_STATE + mixes + 2) * _stride(dim), precision),
-            tables=aligned_rows(packed.patterns[:, 3].max(initial=0) + 2 * dim, precision),
+            tables=aligned_rows(packed.patterns[:, TABLE].max(initial=0) + 2 * dim, precision),
             totals=aligned_rows(n_slots, precision),
             tile=tile,
             slots=np.zeros(n_slots),
@@ -92,7 +110,7 @@ def _prepare(packed: Packed, scratch: Scratch, parameters: Floats) -> None:
 
     scale = 1.0  # the product of the cosines left out so far
     for index in range(n_passes):
-        kind, first = packed.passes[index, 0], packed.passes[index, 1]
+        kind, first = packed.passes[index, KIND], packed.passes[index, SLOT]
         scratch.scales[index] = 1.0
         if kind == MIX:
             for slot in range(first, first + dim):
@@ -127,11 +145,13 @@ def _input_angles(packed: Packed, scratch: Scratch, points: Floats) -> None:
 def _tabulate(packed: Packed, scratch: Scratch) -> None:
     tables, dim = scratch.tables, packed.permutations.shape[1]
     for pattern in range(len(packed.patterns)):
-        table, size = packed.patterns[pattern, 3], 1
+        table, size = packed.patterns[pattern, TABLE], 1
         if table == NO_TABLE:
             continue
         put(tables, table, 0, (splat(tables, 1.0), splat(tables, 0.0)))
-        for term in range(packed.patterns[pattern, 0], packed.patterns[pattern, 1]):
+        for term in range(
+            packed.patterns[pattern, FIRST_TERM], packed.patterns[pattern, LAST_TERM]
+        ):
             cos, sin = load(scratch.term_cos, term), load(scratch.term_sin, term)
             size = passes.extend_phases(tables, table, size, packed.term_masks[term], cos, sin)
         for i in range(size, dim):
@@ -159,17 +179,24 @@ def _tangent(scratch: Scratch, slot: int, way: int) -> Vector:
 def _rotate(packed: Packed, scratch: Scratch, index: int, first: int, rows: int, way: int) -> None:
     """Apply a pass of rotations, or with `way` −1 its inverse."""
     work, row = scratch.work, packed.passes[np.uintp(index)]
-    kind, slot, scale = row[0], row[1], scratch.scales[np.uintp(index)]
+    kind, slot, scale = row[KIND], row[SLOT], scratch.scales[np.uintp(index)]
     t = _tangent(scratch, slot, way)
     if kind == 1:
-        passes.rotate_one(work, first, rows, row[2], t)
+        passes.rotate_one(work, first, rows, row[LOW], t)
     elif kind == 2:
-        passes.rotate_two(work, first, rows, row[2], row[3], t, _tangent(scratch, slot + 1, way))
+        passes.rotate_two(
+            work, first, rows, row[LOW], row[MIDDLE], t, _tangent(scratch, slot + 1, way)
+        )
     else:
         three = t, _tangent(scratch, slot + 1, way), _tangent(scratch, slot + 2, way)
-        passes.rotate_three(work, first, rows, (row[2], row[3], row[4]), three)
+        passes.rotate_three(work, first, rows, (row[LOW], row[MIDDLE], row[HIGH]), three)
     if scale != 1.0:
         passes.rescale(work, first, rows >> 1, splat(work, scale))
+
+
+@routine
+def _step(steps: Integers, at: int) -> tuple[int, int, int, int]:
+    return steps[at, 0], steps[at, 1], steps[at, 2], steps[at, 3]
 
 
 @routine
@@ -182,21 +209,13 @@ def _forward(packed: Packed, scratch: Scratch, keeps_states: bool) -> int:
     passes.fill(work, psi, 2 * dim, 0.0)
     store(work, psi, splat(work, 1.0))
     for step in range(len(packed.forwards)):
-        index, first, rows = (
-            packed.forwards[step, 1],
-            packed.forwards[step, 2],
-            packed.forwards[step, 3],
-        )
+        _, index, first, rows = _step(packed.forwards, step)
         row = packed.passes[np.uintp(index)]
-        if row[0] != MIX:
+        if row[KIND] != MIX:
             _rotate(packed, scratch, index, psi + first, rows, 1)
             continue
-        slot, sources, pattern = (
-            row[1],
-            packed.permutations[np.uintp(row[2])],
-            packed.patterns[np.uintp(row[3])],
-        )
-        table = pattern[3]
+        slot, sources = row[SLOT], packed.permutations[np.uintp(row[PERMUTATION])]
+        table = packed.patterns[np.uintp(row[PATTERN]), TABLE]
         moved = psi + stride if keeps_states or psi == start else start
         for i in range(dim):
             phase = _phase(scratch, slot, table, i)
@@ -226,7 +245,7 @@ def _measure(packed: Packed, work: Rows, psi: int, adjoint: int) -> Vector:
 @routine
 def _slope_derivatives(packed: Packed, scratch: Scratch, pattern: int, by_phase: int) -> None:
     dim, n_features = packed.permutations.shape[1], len(scratch.tile) - _FIRST_INPUT
-    for term in range(packed.patterns[pattern, 0], packed.patterns[pattern, 1]):
+    for term in range(packed.patterns[pattern, FIRST_TERM], packed.patterns[pattern, LAST_TERM]):
         by_angle = passes.signed_sum(scratch.work, by_phase, dim, packed.term_masks[term])
         for feature in range(n_features):
             slot = packed.first_slope + term * n_features + feature
@@ -237,10 +256,14 @@ def _slope_derivatives(packed: Packed, scratch: Scratch, pattern: int, by_phase:
 def _undo_mix(packed: Packed, scratch: Scratch, index: int, psi: int, adjoint: int) -> int:
     """Take λ back to where ψ was kept, add up the derivatives, and return where λ now is."""
     work, dim, row = scratch.work, packed.permutations.shape[1], packed.passes[np.uintp(index)]
-    stride, pattern = _compiled_stride(dim), packed.patterns[np.uintp(row[3])]
-    slot, sources, table = row[1], packed.permutations[np.uintp(row[2])], pattern[3]
-    moved = adjoint if row[2] == NO_CNOTS else stride - adjoint
-    trains_phases = row[4] != 0
+    stride, pattern = _compiled_stride(dim), packed.patterns[np.uintp(row[PATTERN])]
+    slot, sources, table = (
+        row[SLOT],
+        packed.permutations[np.uintp(row[PERMUTATION])],
+        pattern[TABLE],
+    )
+    moved = adjoint if row[PERMUTATION] == NO_CNOTS else stride - adjoint
+    trains_phases = row[TRAINS_PHASES] != 0
     for i in range(dim):
         source = int(sources[i])
         dual = over(get(work, adjoint, i), _phase(scratch, slot, table, i))
@@ -248,11 +271,11 @@ def _undo_mix(packed: Packed, scratch: Scratch, index: int, psi: int, adjoint: i
         if trains_phases:
             own, total = get(work, psi, source), load(scratch.totals, slot + i)
             store(scratch.totals, slot + i, total + dual[1] * own[0] - dual[0] * own[1])
-    if pattern[2]:
+    if pattern[TRAINS_SLOPES]:
         for i in range(dim):
             by_phase = over(get(work, moved, int(sources[i])), get(work, psi, int(sources[i])))[1]
             store(work, _BY_PHASE * stride + i, by_phase)
-        _slope_derivatives(packed, scratch, row[3], _BY_PHASE * stride)
+        _slope_derivatives(packed, scratch, row[PATTERN], _BY_PHASE * stride)
     return moved
 
 
@@ -262,16 +285,16 @@ def _derive(
 ) -> None:
     """Add up the derivatives by a pass's rotations. The cosines left out of ψ and λ cancel."""
     work, row = scratch.work, packed.passes[np.uintp(index)]
-    kind, slot = row[0], row[1]
+    kind, slot = row[KIND], row[SLOT]
     if kind == 1:
-        _add_total(scratch, slot, passes.overlap_one(work, psi, adjoint, rows, row[2]))
+        _add_total(scratch, slot, passes.overlap_one(work, psi, adjoint, rows, row[LOW]))
     elif kind == 2:
-        by_low, by_high = passes.overlap_two(work, psi, adjoint, rows, row[2], row[3])
+        by_low, by_high = passes.overlap_two(work, psi, adjoint, rows, row[LOW], row[MIDDLE])
         _add_total(scratch, slot, by_low)
         _add_total(scratch, slot + 1, by_high)
     else:
         by_low, by_middle, by_high = passes.overlap_three(
-            work, psi, adjoint, rows, (row[2], row[3], row[4])
+            work, psi, adjoint, rows, (row[LOW], row[MIDDLE], row[HIGH])
         )
         _add_total(scratch, slot, by_low)
         _add_total(scratch, slot + 1, by_middle)
@@ -283,11 +306,10 @@ def _backward(packed: Packed, scratch: Scratch, psi: int) -> None:
     """Undo every pass on λ from where `_forward` ended, adding up the derivatives."""
     stride, adjoint = _compiled_stride(packed.permutations.shape[1]), 0
     for step in range(len(packed.backwards)):
-        row = packed.backwards[step]
-        action, index, first, rows = row[0], row[1], row[2], row[3]
+        action, index, first, rows = _step(packed.backwards, step)
         if action == DERIVE:
             _derive(packed, scratch, index, psi + first, adjoint + first, rows)
-        elif packed.passes[np.uintp(index), 0] == MIX:
+        elif packed.passes[np.uintp(index), KIND] == MIX:
             psi -= stride
             adjoint = _undo_mix(packed, scratch, index, psi, adjoint)
         else:

@@ -28,14 +28,17 @@ _CACHED_AMPLITUDES = 128  # ψ and λ of this length stay in the first-level cac
 type _Step = tuple[int, int, int, int]
 
 
+# The columns of `passes` for rotations, of `passes` for a mix, and of `patterns`.
+KIND, SLOT, LOW, MIDDLE, HIGH = range(5)  # the last three are qubits, by their steps
+PERMUTATION, PATTERN, TRAINS_PHASES = range(2, 5)
+FIRST_TERM, LAST_TERM, TRAINS_SLOPES, TABLE = range(4)
+
+
 class Packed(NamedTuple):
-    # Rows of (kind, slot, the steps of up to three qubits)
-    # or (MIX, slot, permutation, pattern, whether its own phases are trained).
     passes: Integers
     forwards: Integers  # rows of (APPLY or DERIVE, pass, first row, rows), in the order of work
     backwards: Integers
     permutations: NDArray[np.uint32]
-    # Rows of (first term, last term, whether its slopes are trained, its table's first row).
     patterns: Integers
     term_masks: Integers  # term t has its slope for feature f in slope slot t · features + f
     links: Integers  # rows of (slot, parameter): the slot gains coefficient · θ[parameter]
@@ -84,7 +87,7 @@ def pack(program: Program, n_features: int) -> Packed:
             reaches[len(passes)] = 2 * steps[-1]
             if any(map(is_trainable, angles)):
                 trained[len(passes)] = 2 * steps[-1]
-            passes.append((len(qubits), rotation, *steps, 0, 0)[:5])
+            passes.append((len(qubits), rotation, *steps, *[0] * (3 - len(steps))))
             slots += [(rotation + i, scaled(angle, 0.5)) for i, angle in enumerate(angles)]
             rotation += len(qubits)
         # The rotations commute, so all their derivatives are taken before any is undone.

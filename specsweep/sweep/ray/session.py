@@ -110,8 +110,8 @@ def _start_private(scratch: Path, workers: int) -> str:
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
-        ((node, options),) = postponed
-        start_dashboard(node, **options)
+        for node, options in postponed:
+            start_dashboard(node, **options)
     metrics = f"http://127.0.0.1:{ray.nodes()[0]['MetricsExportPort']}/metrics"
     return f"Ray dashboard: http://{node.webui_url} (token in {token}); metrics: {metrics}"
 

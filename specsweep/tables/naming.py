@@ -1,8 +1,11 @@
 """Settings in the words of a paper. One that has no entry here goes by its own name."""
 
 import re
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from specsweep.settings import SETTINGS
+from specsweep.settings.catalogue import setting_text
 from specsweep.values import abridged
 
 LABEL_BREAKS = ", (?=[a-z_0-9]+ = )"
@@ -49,6 +52,8 @@ def value_words(key: str, text: str) -> str:
     """`text` is the value as a table shows it."""
     if SETTINGS[key].names_file:
         text = re.sub("@[0-9a-f]+$", "", text)
+    if key in ("x_columns", "y_column"):
+        return re.sub(r'[]["]', "", text)
     if re.fullmatch(r"\d*\.\d{4,}", text):
         return f"{float(text):.3g}"
     if re.fullmatch(r"[\d.]*pi", text):
@@ -70,6 +75,12 @@ def phrase(key: str, text: str) -> str:
     if key == "init_std":
         return f"σ = {value}"
     return f"{title}: {value}" if value[0].isalpha() else f"{title} {value}"
+
+
+def in_a_phrase(keys: Iterable[str], cells: Mapping[str, Any]) -> str:
+    """Those of a design's settings that have an effect, such as `4 layers, linear encoding`."""
+    texts = {key: setting_text(key, cells[key]) for key in keys}
+    return ", ".join(phrase(key, text) for key, text in texts.items() if text != "-")
 
 
 def label_in_words(label: str) -> list[str] | None:
