@@ -69,7 +69,7 @@ def test_the_summary_states_fixed_noise_and_judges_a_baseline_by_the_paired_rati
     runs = [specsweep.train(Settings(**fixed, seed=seed)) for seed in range(6)]
     assert specsweep.scores(runs)["ratio_low"].item() > 1
     page = specsweep.report(runs, tmp_path / "a.html").read_text("utf-8")
-    assert "They have bit flip 0.01." in page
+    assert "They share these conditions: bit flip 0.01." in page
     assert "Seed by seed, the baseline is better." in page
 
 

@@ -54,7 +54,7 @@ def what_was_trained(selection: Selection, axes: Mapping[str, list[str]]) -> str
         text = f"{runs} trained {subject}{length} on {target}."
     changed = {key for run in selection.settings.values() for key in run.departures}
     if conditions := [phrase(k, common[k]) for k in _CONDITIONS if k in changed and k in common]:
-        text += f" They have {_listed(conditions)}."
+        text += f" They share these conditions: {_listed(conditions)}."
     varied = [
         f"{axis_title(key)} ({_listed([value_words(key, each) for each in cells if each != '-'])})"
         for key, cells in axes.items()
@@ -92,6 +92,8 @@ def _about_bias(selection: Selection, bias: View) -> Iterator[str]:
             f"{_with(selection, row)}: {_bias_text(row, shown)}" for row, shown in (least, most)
         ]
         yield f"{meaning} is least{ends[0]}. It is greatest{ends[1]}."
+        if bounded := len(bias.data) - len(exact):
+            yield f"In {_counted(bounded, 'design')} it is only bounded, and may lie beyond those."
     has_interval = pl.col("ci_low").is_finite() | pl.col("ci_high").is_finite()
     judged = bias.data.filter(has_interval, ~pl.col("aliased").fill_null(False))
     if len(judged):
