@@ -65,10 +65,14 @@ def _blocked(action: int, reaches: dict[int, int], first: int, rows: int) -> Ite
 
 
 def _in_groups(qubits: list[int]) -> list[list[int]]:
-    """Three qubits a pass fill the registers. A lone one wastes a pass, so four are two pairs."""
-    return (
-        [part.tolist() for part in np.array_split(qubits, -(-len(qubits) // 3))] if qubits else []
-    )
+    """Three qubits a pass fill the registers. A lone one wastes a pass, so four are two pairs.
+
+    The full groups are those of the highest qubits, whose passes leave the cache.
+    """
+    if not qubits:
+        return []
+    from_the_top = np.array_split(qubits[::-1], -(-len(qubits) // 3))
+    return [group[::-1].tolist() for group in from_the_top[::-1]]
 
 
 def pack(program: Program, n_features: int) -> Packed:
