@@ -194,7 +194,7 @@ def asks_for_a_gpu(cluster):
     return any("GPU" in group["bundles"][0]["unit_resources"] for group in groups)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_jax_asks_for_a_gpu_and_uses_it_while_it_is_there(cluster, run, tmp_path):
     cpus = cluster.add_node()
     with run(*ENDLESS, *ONE_RUN, "engine=jax") as command:

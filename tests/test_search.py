@@ -175,7 +175,7 @@ def test_what_cannot_work_is_refused(tmp_path, sections, cause):
         specsweep.search(Space(**sections), tmp_path, serial=True)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_after_a_kill_ray_goes_on_to_the_answer_of_one_process(cli, job):
     command = [sys.executable, "-m", "specsweep", "search", job, "--serial"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
