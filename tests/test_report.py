@@ -17,6 +17,7 @@ from specsweep.store.folder import Folder
 from specsweep.store.records import Failure, write_record
 from specsweep.tables.views import VIEWS, table_names
 
+pytestmark = pytest.mark.thorough
 HOSTILE = '</script><script>window.ran = true</script><img src="x"> & {{ 1 + 1 }}'
 FIXED = {
     "n_qubits": 2,
