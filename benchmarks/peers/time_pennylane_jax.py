@@ -5,6 +5,9 @@ import pennylane as qml
 from harness import measure_jax, read_problem
 from qnode import qnode
 
+from specsweep.circuits.pennylane.jax_names import restore_jax_names
+
+restore_jax_names()
 jax.config.update("jax_enable_x64", True)
 problem = read_problem()
 device = qml.device("default.qubit", wires=problem["n_qubits"])

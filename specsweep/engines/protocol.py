@@ -1,4 +1,4 @@
-"""What an engine offers. Costs are in seconds on the machine of docs/performance.md."""
+"""What an engine offers. Costs are in seconds on one core of an AMD Zen 5."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple, Protocol
