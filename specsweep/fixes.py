@@ -14,6 +14,7 @@ from specsweep.data.datasets import Dataset
 from specsweep.errors import InputError
 from specsweep.settings import Settings
 from specsweep.training.model import Model
+from specsweep.training.quadrature import rule_for
 
 TRAINING = "training"
 CHECKPOINT = "checkpoint"
@@ -41,7 +42,12 @@ def _had_unsound_nodes(settings: Settings) -> bool:
         return False
     model = Model(settings.parts.exact())
     samples = (sample for sample in (model.train, model.test) if len(sample.y))
-    return any(model.node_count(sample) and not model.quadrature(sample) for sample in samples)
+    return any(
+        not rule_for(sample.x.tobytes(), kind)
+        for sample in samples
+        for kind in model.kinds_of_rule(sample)
+        if not kind.period  # there was no other kind then
+    )
 
 
 def _has_repeated_points(settings: Settings) -> bool:

@@ -15,7 +15,7 @@ from specsweep.engines.numba.halves import with_cores
 from specsweep.engines.numba.numba_simulator import NumbaSimulator
 from specsweep.training import cost
 from specsweep.training.model import Model
-from specsweep.training.quadrature import Quadrature
+from specsweep.training.quadrature import Nodes, Quadrature
 
 PAIRS = {  # of block b, on four qubits
     "none": lambda b: [],
@@ -124,7 +124,7 @@ def test_x_values_closer_than_rounding_give_the_loss_of_all_points():
 @pytest.mark.parametrize("name", ["loss", "spectrum"])
 def test_a_shortcut_that_is_wrong_fails_the_run(monkeypatch, name):
     if name == "loss":
-        monkeypatch.setattr(Model, "node_count", lambda *_: 16)
+        monkeypatch.setattr(Model, "kinds_of_rule", lambda *_: [Nodes(16)])
     else:
         on_nodes = Quadrature.on_nodes
         monkeypatch.setattr(
@@ -136,8 +136,13 @@ def test_a_shortcut_that_is_wrong_fails_the_run(monkeypatch, name):
 
 @pytest.mark.parametrize("count", [300, 60_000])  # the second goes stretch by stretch
 @pytest.mark.parametrize("spacing", ["even", "random", "clustered", "repeated"])
-def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(spacing, count):
-    # At zero angles one qubit gives cos 60x, which puts all its power at the highest frequency.
+@pytest.mark.parametrize(
+    ("layers", "scale", "most"), [(60, 1, 72), (15, 2 * np.pi, 31), (9, -40.1, 19), (2, 1, 5)]
+)
+def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(
+    spacing, count, layers, scale, most
+):
+    # At zero angles one qubit gives a cosine, which puts all its power at the highest frequency.
     rng = np.random.default_rng(0)
     x = {
         "even": np.arange(count) / count,
@@ -146,12 +151,32 @@ def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(spacing, 
         "repeated": rng.integers(0, 200, count) / 200,
     }[spacing]
     sample = Sample(x[:, None], rng.normal(size=count))
-    model = Model(Settings(n_qubits=1, n_layers=60).parts)
-    rule = model.quadrature(sample)
-    assert len(rule.nodes) <= 72
-    outputs, expected = np.cos(60 * rule.nodes[:, 0]), np.mean((np.cos(60 * x) - sample.y) ** 2)
-    assert model.parts.loss.over(sample, rule).value(outputs) == pytest.approx(expected, abs=1e-13)
-    np.testing.assert_allclose(rule.on_nodes(lambda f: f)(outputs), np.cos(60 * x), atol=1e-11)
+    model = Model(Settings(n_qubits=1, n_layers=layers, input_scale=scale).parts)
+    rule, wave = model.quadrature(sample), np.cos(layers * scale * x)
+    assert len(rule.nodes) <= most
+    outputs, expected = np.cos(layers * scale * rule.nodes[:, 0]), np.mean((wave - sample.y) ** 2)
+    assert model.parts.loss.over(sample, rule).value(outputs) == pytest.approx(expected, abs=1e-12)
+    np.testing.assert_allclose(rule.on_nodes(lambda f: f)(outputs), wave, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("changes", "nodes"),
+    [
+        ({"encoding": [1, 2]}, 19),
+        ({"encoding": [1, 1.5], "input_shift": 0.3, "depolarizing": 0.01}, 31),
+        ({"encoding": [1, 1 + 1e-13]}, 48),  # so nearly periodic that only rounding tells
+        ({"encoding": [1, 2**0.5]}, 56),
+        ({"input_scale": "200pi"}, 200),  # the points fall on two phases
+    ],
+)
+def test_a_periodic_circuit_takes_one_node_for_each_frequency(changes, nodes):
+    shape = {"n_qubits": 2, "n_layers": 3, "observable": "Z0 Z1 + X1", "input_scale": "2pi"}
+    settings = Settings(**shape | changes, optimizer="sgd", learning_rate=1, epochs=1, init_std=1)
+    run, model = specsweep.train(settings), Model(settings.parts)
+    assert len(model.objective.nodes) == nodes
+    x, y = model.train
+    _, gradient = model.simulator.gradient(run.initial_parameters, x, np.full(200, 0.01), -y / 100)
+    np.testing.assert_allclose(run.initial_parameters - run.final_parameters, gradient, atol=1e-11)
 
 
 @pytest.mark.parametrize("changes", [{}, {"optimizer": "sgd", "schedule": "cosine"}])

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 from specsweep.arrays import Floats
 from specsweep.circuits.sizes import Size
+from specsweep.circuits.spectrum import Band
 from specsweep.parts import Part
 
 
@@ -44,9 +45,9 @@ class Learner(Part):
         return x
 
     @property
-    def highest_frequency(self) -> float:
-        """Along the first feature. If it is finite, few nodes can stand for all points."""
-        return math.inf
+    def band(self) -> Band:
+        """If it is finite, few nodes can stand for all points."""
+        return Band()
 
     def can_reach(self, frequency: Sequence[float]) -> bool:
         """Whether it can express a frequency, in cycles along each feature."""

@@ -13,7 +13,7 @@ from specsweep.circuits.learner import Learner
 from specsweep.circuits.noise import WithNoise
 from specsweep.circuits.observables import value_range
 from specsweep.circuits.sizes import Size
-from specsweep.circuits.spectrum import can_reach, highest_frequency
+from specsweep.circuits.spectrum import Band, band_of, can_reach
 from specsweep.parts import Setting
 
 InputScale = Annotated[
@@ -86,8 +86,8 @@ class CircuitModel(WithNoise, Learner):
         return self.written.inputs(x)
 
     @property
-    def highest_frequency(self) -> float:
-        return highest_frequency(self.gates)
+    def band(self) -> Band:
+        return band_of(self.gates)
 
     def can_reach(self, frequency: Sequence[float]) -> bool:
         return can_reach(self.gates, frequency)

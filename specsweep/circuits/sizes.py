@@ -5,7 +5,7 @@ from typing import NamedTuple
 from specsweep.circuits.gates import Circuit, reads_input
 from specsweep.circuits.lowering import lower
 from specsweep.circuits.pauli_lowering import lower_to_paulis
-from specsweep.circuits.spectrum import highest_frequency
+from specsweep.circuits.spectrum import Band, band_of
 
 
 class Size(NamedTuple):
@@ -21,10 +21,15 @@ class Size(NamedTuple):
     mixes: float  # the passes for all others
     different_mixes: float  # the tables that those need
     reach: float  # the highest frequency
+    spacing: float  # between frequencies, or 0 if they share no period
+
+    @property
+    def band(self) -> Band:
+        return Band(self.reach, self.spacing)
 
     @classmethod
     def of(cls, circuit: Circuit) -> Size:
-        felt = circuit.light_cone
+        felt, band = circuit.light_cone, band_of(circuit)
         mixes: float
         if felt.n_channels:
             stages = lower_to_paulis(felt).stages
@@ -46,5 +51,6 @@ class Size(NamedTuple):
             rotations=rotations,
             mixes=mixes,
             different_mixes=different_mixes,
-            reach=highest_frequency(circuit),
+            reach=band.highest,
+            spacing=band.spacing,
         )

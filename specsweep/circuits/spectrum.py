@@ -127,6 +127,37 @@ class Lattice(NamedTuple):
     extent: int
 
 
+def _spacing(encodings: tuple[Differences, ...], tolerance: float = 1e-12) -> float:
+    steps = {nu for each in set(encodings) for nu, _ in each if nu > tolerance * each[-1][0]}
+    smallest, denominator = min(steps, default=1.0), 1
+    for step in steps:
+        ratio = Fraction(step / smallest).limit_denominator(_LARGEST_DENOMINATOR)
+        if not math.isclose(ratio, step / smallest, rel_tol=tolerance):
+            raise InputError(
+                f"the encoding's scales share no period (two have the ratio {step / smallest:.12g}"
+                f", which is no fraction with a denominator up to {_LARGEST_DENOMINATOR}), so the "
+                "circuit has no Fourier series; round the scales"
+            )
+        denominator = math.lcm(denominator, ratio.denominator)
+    return smallest / denominator
+
+
+class Band(NamedTuple):
+    """A bound on |ν| along the first feature, and the step between frequencies or else 0."""
+
+    highest: float = math.inf
+    spacing: float = 0.0
+
+
+def band_of(circuit: Circuit) -> Band:
+    if (encodings := _encodings(circuit.light_cone, 0)) is None:
+        return Band()
+    try:  # only a period that is exact but for rounding will do
+        return Band(highest_frequency(circuit), _spacing(encodings, tolerance=1e-15))
+    except InputError:
+        return Band(highest_frequency(circuit))
+
+
 @lru_cache(maxsize=16)
 def lattice(circuit: Circuit, feature: int | None = None) -> Lattice:
     if feature is None and circuit.n_features > 1:
@@ -135,18 +166,7 @@ def lattice(circuit: Circuit, feature: int | None = None) -> Lattice:
         raise InputError("a circuit whose angles are not linear in x has no Fourier series in x")
     if (encodings := _encodings(circuit, feature or 0)) is None:
         raise InputError("a circuit whose scales are trained has no fixed spectrum")
-    steps = {nu for each in set(encodings) for nu, _ in each if nu > 1e-12 * each[-1][0]}
-    smallest, denominator = min(steps, default=1.0), 1
-    for step in steps:
-        ratio = Fraction(step / smallest).limit_denominator(_LARGEST_DENOMINATOR)
-        if not math.isclose(ratio, step / smallest, rel_tol=1e-12):
-            raise InputError(
-                f"the encoding's scales share no period (two have the ratio {step / smallest:.12g}"
-                f", which is no fraction with a denominator up to {_LARGEST_DENOMINATOR}), so the "
-                "circuit has no Fourier series; round the scales"
-            )
-        denominator = math.lcm(denominator, ratio.denominator)
-    spacing = smallest / denominator
+    spacing = _spacing(encodings)
     extent = sum(round(each[-1][0] / spacing) for each in encodings)
     if 2 * extent + 1 > _MOST_FREQUENCIES or extent * sum(map(len, encodings)) > _MOST_WORK:
         raise InputError(

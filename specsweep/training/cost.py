@@ -5,23 +5,24 @@ from specsweep.circuits.bases import bases_of
 from specsweep.engines import mixed
 from specsweep.engines.lightning import REFERENCE
 from specsweep.errors import InputError, Problem
-from specsweep.training.quadrature import rule_cost
+from specsweep.training.quadrature import Nodes, rule_cost
 from specsweep.training.run_parts import Parts
 
 _DRAW_SECONDS = 5e-8
 
 
-def _quadrature_nodes(parts: Parts) -> int:
-    return parts.node_count(parts.model.size.reach * parts.data.span, parts.data.n_train) or 0
+def _best_rule(parts: Parts) -> Nodes:
+    kinds = parts.kinds_of_rule(parts.model.size.band, parts.data.span, parts.data.n_train)
+    return kinds[0] if kinds else Nodes(0)
 
 
 def _rule_cost(parts: Parts) -> tuple[float, float]:
-    return rule_cost(parts.data.n_train, _quadrature_nodes(parts))
+    return rule_cost(parts.data.n_train, _best_rule(parts))
 
 
 def nodes(parts: Parts) -> int:
     """How many points a loss over the whole data set evaluates."""
-    return _quadrature_nodes(parts) or parts.data.n_train
+    return _best_rule(parts).number or parts.data.n_train
 
 
 def _records(parts: Parts) -> int:

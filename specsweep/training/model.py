@@ -18,7 +18,7 @@ from specsweep.engines.protocol import Simulator
 from specsweep.engines.rescaled import Rescaled
 from specsweep.errors import InputError
 from specsweep.training.losses import Objective
-from specsweep.training.quadrature import Quadrature, gauss_rule
+from specsweep.training.quadrature import Nodes, Quadrature, rule_for
 from specsweep.training.run_parts import Parts
 
 
@@ -58,14 +58,15 @@ class Model:
     def simulator(self) -> Simulator:
         return self.with_output(self.plain_simulator)
 
-    def node_count(self, sample: Sample) -> int | None:
-        width = self.parts.model.highest_frequency * float(np.ptp(sample.x))
-        count = self.parts.node_count(width, len(sample.x))
-        return count if count and count <= 0.9 * len(np.unique(sample.x)) else None
+    def kinds_of_rule(self, sample: Sample) -> list[Nodes]:
+        band, length = self.parts.model.band, float(np.ptp(sample.x))
+        kinds = self.parts.kinds_of_rule(band, length, len(sample.x))
+        distinct = len(np.unique(sample.x)) if kinds else 0
+        return [kind for kind in kinds if kind.number <= 0.9 * distinct]
 
     def quadrature(self, sample: Sample) -> Quadrature | None:
-        count = self.node_count(sample)
-        return gauss_rule(sample.x.tobytes(), count) if count else None
+        rules = (rule_for(sample.x.tobytes(), kind) for kind in self.kinds_of_rule(sample))
+        return next(filter(None, rules), None)
 
     @cached_property
     def train_quadrature(self) -> Quadrature | None:

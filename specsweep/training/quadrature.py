@@ -6,6 +6,9 @@ such a polynomial exactly, which gives
 
     mean (f − y)² = Σ_j (weight_j · f(node_j) − target_j)² + remainder.
 
+A circuit whose frequencies are the multiples of one, up to the k-th, is also a trigonometric
+polynomial. The same then holds for the Szegő rule of 2k + 1 nodes, which is often smaller.
+
 Very many points are first replaced, a short stretch of x at a time, by a small rule of their own.
 Time and memory then grow with the points alone, and not with m as well.
 """
@@ -16,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from specsweep.arrays import Floats
+from specsweep.circuits.spectrum import Band
 from specsweep.data.points import Transform, each_row_times
 
 _TOLERANCE = {"float64": 1e-13, "float32": 1e-8}
@@ -23,7 +27,8 @@ _MOST_WORK = 5e9  # points · nodes², a few seconds of building the rule
 _QUICK_WORK = 2e8
 _MOST_ENTRIES = 3e7  # points · nodes
 _ENTRIES_AT_ONCE = 2**21
-# m is above ν · length / 2. On one of m / 2 stretches that is below 2, which these nodes resolve.
+_COMPLEX_WORK = 8
+# On one of m / 2 stretches, ν · length / 2 is at most π, which these nodes resolve.
 _NODES_IN_A_STRETCH = 20
 
 
@@ -36,6 +41,23 @@ def _chebyshev_terms(half_width: float, tolerance: float) -> float:
     rho = 1 + np.geomspace(1e-3, 1e4, 200)
     log_error = np.log(2 / (rho - 1)) + half_width * (rho - 1 / rho) / 2
     return float(1 + np.ceil(np.min((log_error - np.log(tolerance)) / np.log(rho))))
+
+
+class Nodes(NamedTuple):
+    """A kind of rule: Szegő's if it has the circuit's period, and otherwise Gauss's."""
+
+    number: int
+    period: float | None = None
+
+    def work(self, points: int) -> float:
+        return points * self.number**2 * (_COMPLEX_WORK if self.period else 1)
+
+    def is_affordable(self, points: int) -> bool:
+        return points * self.number <= _MOST_ENTRIES and self.work(points) <= _MOST_WORK
+
+    def points_in_the_rule(self, points: int) -> int:
+        replaced = self.number // 2 * _NODES_IN_A_STRETCH
+        return replaced if 0 < 2 * replaced < points and self.work(points) > _QUICK_WORK else points
 
 
 class Quadrature(NamedTuple):
@@ -77,36 +99,68 @@ class Quadrature(NamedTuple):
         return partial(each_row_times, matrix=matrix)
 
 
-def _rule(x: Floats, roots: Floats, count: int) -> Quadrature | None:
-    """For points with the weights roots², which sum to 1."""
-    middle = (x.min() + x.max()) / 2
-    centred = x - middle
-    lanczos = np.empty((count, len(x)))
-    lanczos[0] = roots
+def _krylov_basis(variable: Any, first: Any, count: int) -> Any:
+    """Orthonormal rows that span `first` times the lowest powers of `variable`."""
+    rows = np.empty((count, len(first)), first.dtype)
+    rows[0] = first
     for k in range(1, count):
-        vector = centred * lanczos[k - 1]
-        for _ in range(2):  # one pass leaves too much of the earlier vectors
-            vector -= (lanczos[:k] @ vector) @ lanczos[:k]
-        lanczos[k] = vector / (np.linalg.norm(vector) or 1)
-    if np.abs(lanczos @ lanczos.T - np.eye(count)).max() > 1e-12:
+        vector = variable * rows[k - 1]
+        for _ in range(2):  # one pass leaves too much of the earlier rows
+            vector -= (rows[:k] @ vector.conj()).conj() @ rows[:k]
+        rows[k] = vector / (np.linalg.norm(vector) or 1)
+    return rows
+
+
+def _is_orthonormal(rows: Floats) -> bool:
+    return bool(np.abs(rows @ rows.T - np.eye(len(rows))).max() <= 1e-12)
+
+
+def _gauss_rule(x: Floats, roots: Floats, count: int) -> Quadrature | None:
+    middle = (x.min() + x.max()) / 2
+    rows = _krylov_basis(x - middle, roots, count)
+    if not _is_orthonormal(rows):
         return None
-    nodes, vectors = np.linalg.eigh((lanczos * centred) @ lanczos.T)
-    return Quadrature((nodes + middle).reshape(-1, 1), vectors[0], vectors.T @ lanczos)
+    nodes, vectors = np.linalg.eigh((rows * (x - middle)) @ rows.T)
+    return Quadrature((nodes + middle).reshape(-1, 1), vectors[0], vectors.T @ rows)
 
 
-def _evenly_weighted(x: Floats, count: int) -> Quadrature | None:
-    return _rule(x, np.full(len(x), len(x) ** -0.5), count)
+def _szego_rule(x: Floats, roots: Floats, count: int, period: float) -> Quadrature | None:
+    angles = 2 * np.pi / period * x
+    z = np.exp(1j * angles)
+    rows = _krylov_basis(z, roots * np.exp(-1j * (count // 2) * angles), count)
+    # Multiplying by z is unitary on these rows but for the last, which any phase may complete.
+    shift = (rows.conj() * z) @ rows.T
+    shift[:, -1] = np.linalg.qr(shift[:, :-1], "complete").Q[:, -1]
+    on_circle, vectors = np.linalg.eig(shift)
+    basis = np.linalg.qr(vectors).Q.T @ rows
+    # Each row is a node's Lagrange polynomial, which is real once its phase is taken out.
+    basis = (basis * np.exp(-0.5j * np.angle(np.sum(basis**2, axis=1)))[:, None]).real.copy()
+    if not _is_orthonormal(basis):
+        return None
+    nodes = np.angle(on_circle) * period / (2 * np.pi)
+    return Quadrature(nodes.reshape(-1, 1), basis @ roots, basis)
 
 
-def _stretch_by_stretch(x: Floats, count: int) -> Quadrature | None:
+def _rule(x: Floats, roots: Floats, kind: Nodes) -> Quadrature | None:
+    """For points with the weights roots², which sum to 1."""
+    if kind.period:
+        return _szego_rule(x, roots, kind.number, kind.period)
+    return _gauss_rule(x, roots, kind.number)
+
+
+def _evenly_weighted(x: Floats, kind: Nodes) -> Quadrature | None:
+    return _rule(x, np.full(len(x), len(x) ** -0.5), kind)
+
+
+def _stretch_by_stretch(x: Floats, kind: Nodes) -> Quadrature | None:
     from scipy import sparse  # slow to import
 
     order = np.argsort(x, kind="stable")
-    edges = np.searchsorted(x[order], np.linspace(x.min(), x.max(), count // 2 + 1)[1:-1])
+    edges = np.searchsorted(x[order], np.linspace(x.min(), x.max(), kind.number // 2 + 1)[1:-1])
     nodes, roots, blocks = [], [], []
     for some in filter(len, np.split(x[order], edges)):
         is_rich = len(np.unique(some)) > _NODES_IN_A_STRETCH
-        if is_rich and (rule := _evenly_weighted(some, _NODES_IN_A_STRETCH)):
+        if is_rich and (rule := _evenly_weighted(some, Nodes(_NODES_IN_A_STRETCH))):
             nodes.append(rule.nodes[:, 0])
             roots.append(rule.weights * (len(some) / len(x)) ** 0.5)
             blocks.append(sparse.csc_array(rule.basis))
@@ -116,48 +170,47 @@ def _stretch_by_stretch(x: Floats, count: int) -> Quadrature | None:
             roots.append((repeats / len(x)) ** 0.5)
             blocks.append(sparse.csc_array((repeats[rows] ** -0.5, (rows, np.arange(len(some))))))
     places, weights = np.concatenate(nodes), np.concatenate(roots)
-    whole = _rule(places, weights, count) if _is_affordable(len(places), count) else None
+    whole = _rule(places, weights, kind) if kind.is_affordable(len(places)) else None
     if not whole and len(places) ** 2 <= _MOST_ENTRIES:  # as when the points form a few clusters
         whole = Quadrature(places[:, None], weights, np.eye(len(places)))
     stretches = sparse.block_diag(blocks, "csc")[:, np.argsort(order)]
     return whole._replace(stretches=stretches) if whole else None
 
 
-def _points_in_the_rule(points: int, count: int) -> int:
-    replaced = count // 2 * _NODES_IN_A_STRETCH
-    return replaced if points > 2 * replaced and points * count**2 > _QUICK_WORK else points
-
-
-def _is_affordable(points: int, count: int) -> bool:
-    return count * points <= _MOST_ENTRIES and count**2 * points <= _MOST_WORK
-
-
-def rule_cost(points: int, count: int) -> tuple[float, float]:
+def rule_cost(points: int, kind: Nodes) -> tuple[float, float]:
     """The seconds and bytes to build the rules of the training and the test points."""
-    kept = _points_in_the_rule(points, count)
-    seconds, size = 4e-10 * kept * count**2, 64 * kept * count
+    kept = kind.points_in_the_rule(points)
+    seconds, size = 4e-10 * kind.work(kept), (128 if kind.period else 64) * kept * kind.number
     if kept < points:
-        return seconds + (2e-6 + 3e-8 * count) * points, size + 1200 * points + 2**26
+        return seconds + (2e-6 + 3e-8 * kind.number) * points, size + 1200 * points + 2**26
     return seconds, size
 
 
 @lru_cache(maxsize=4)
-def gauss_rule(points: bytes, count: int) -> Quadrature | None:
-    """The rule of `count` nodes for these values of x.
+def rule_for(points: bytes, kind: Nodes) -> Quadrature | None:
+    """The rule of this kind for these values of x.
 
     None if rounding leaves fewer distinct points than nodes, as when x spans many decades.
     """
     x = np.frombuffer(points)
-    if _points_in_the_rule(len(x), count) < len(x):
-        return _stretch_by_stretch(x, count)
-    return _evenly_weighted(x, count)
+    if kind.period:
+        x = x % kind.period
+    if kind.points_in_the_rule(len(x)) < len(x):
+        return _stretch_by_stretch(x, kind)
+    return _evenly_weighted(x, kind)
 
 
 @lru_cache(maxsize=4096)
-def nodes_for(width: float, points: int, precision: str) -> int | None:
-    """The nodes for ν · length = `width` over distinct points, or None where they would not pay."""
-    if not np.isfinite(width):
-        return None
-    count = 8 * int(np.ceil(_chebyshev_terms(width / 2, _TOLERANCE[precision]) / 8))  # in registers
-    pays = count <= 0.9 * points and _is_affordable(_points_in_the_rule(points, count), count)
-    return count if pays else None
+def nodes_for(band: Band, length: float, points: int, precision: str) -> tuple[Nodes, ...]:
+    """The kinds of rule that pay for distinct points over some length, the smallest first."""
+    if not np.isfinite(band.highest):
+        return ()
+    terms = _chebyshev_terms(band.highest * length / 2, _TOLERANCE[precision])
+    kinds = [Nodes(8 * int(np.ceil(terms / 8)))]  # in registers
+    if band.spacing * length > 0.01:  # on a mere sliver of the period, Gauss's rule is small
+        kinds.append(Nodes(2 * round(band.highest / band.spacing) + 1, 2 * np.pi / band.spacing))
+    return tuple(
+        kind
+        for kind in sorted(kinds, key=lambda kind: kind.number)
+        if kind.number <= 0.9 * points and kind.is_affordable(kind.points_in_the_rule(points))
+    )

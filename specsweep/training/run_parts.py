@@ -9,6 +9,7 @@ from specsweep.circuits.bases import bases_of
 from specsweep.circuits.formulas import Formula, with_values
 from specsweep.circuits.learner import Learner
 from specsweep.circuits.models import CircuitModel
+from specsweep.circuits.spectrum import Band
 from specsweep.data.sources import DataSource, Tracking
 from specsweep.engines.numba import NumbaEngine
 from specsweep.engines.protocol import Engine
@@ -17,7 +18,7 @@ from specsweep.training.course import Batches, Duration, Seeds
 from specsweep.training.estimator import Estimator
 from specsweep.training.losses import Loss
 from specsweep.training.optimisers.stepping import FirstOrder, Optimiser
-from specsweep.training.quadrature import nodes_for
+from specsweep.training.quadrature import Nodes, nodes_for
 from specsweep.training.schedules import Schedule
 from specsweep.training.starts import Start
 
@@ -91,14 +92,11 @@ class Parts:
         if self.estimator.shots and not bases_of(circuit.measured):
             yield Problem("have nothing to measure in a constant observable", "shots")
 
-    def node_count(self, width: float, points: int) -> int | None:
-        """At how few nodes the loss over these points can be taken exactly, if that pays.
-
-        `width` is the circuit's highest frequency times the length that the points span.
-        """
+    def kinds_of_rule(self, band: Band, length: float, points: int) -> tuple[Nodes, ...]:
+        """The ways to take the loss over these points exactly at fewer nodes, the best first."""
         if self.loss.is_quadratic and self.engine.takes_shortcuts and self.data.n_features == 1:
-            return nodes_for(width, points, self.engine.precision)
-        return None
+            return nodes_for(band, length, points, self.engine.precision)
+        return ()
 
     @property
     def can_share_a_batch(self) -> bool:
