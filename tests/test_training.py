@@ -13,7 +13,7 @@ from specsweep import RunError, Settings
 from specsweep.data.points import Sample
 from specsweep.engines.numba.halves import with_cores
 from specsweep.engines.numba.numba_simulator import NumbaSimulator
-from specsweep.training import cost
+from specsweep.training import cost, descent
 from specsweep.training.model import Model
 from specsweep.training.quadrature import Nodes, Quadrature
 
@@ -179,12 +179,19 @@ def test_a_periodic_circuit_takes_one_node_for_each_frequency(changes, nodes):
     np.testing.assert_allclose(run.initial_parameters - run.final_parameters, gradient, atol=1e-11)
 
 
-@pytest.mark.parametrize("changes", [{}, {"optimizer": "sgd", "schedule": "cosine"}])
-def test_an_epoch_of_small_steps_in_one_call_equals_one_call_a_step(changes, monkeypatch):
-    settings = Settings(n_qubits=2, n_layers=3, n_points=61, batch_size=5, epochs=7, **changes)
+@pytest.mark.parametrize("batch_size", ["full", 5])
+@pytest.mark.parametrize(
+    "changes", [{}, {"optimizer": "sgd", "schedule": "cosine"}, {"depolarizing": 0.01}]
+)
+def test_many_epochs_in_one_call_equal_one_call_a_step(changes, batch_size, monkeypatch):
+    settings = Settings(**SMALL | changes | {"n_points": 61, "epochs": 37}, batch_size=batch_size)
+    assert isinstance(descent.descent_for([Model(settings.parts)]), descent.ManyEpochsACall)
+    monkeypatch.setattr(descent, "_NUMBERS_IN_A_CALL", 300)
     at_once = specsweep.train(settings)
-    monkeypatch.setattr("specsweep.training.descent._MANY_BATCHES", 100)
-    assert at_once.spectra.equals(specsweep.train(settings).spectra)
+    monkeypatch.setattr(descent.ManyEpochsACall, "of", lambda model: None)
+    stepwise = specsweep.train(settings)
+    assert at_once.spectra.equals(stepwise.spectra)
+    assert at_once.losses.equals(stepwise.losses)
 
 
 def test_a_million_points_still_train_on_few_nodes():

@@ -11,9 +11,22 @@ from specsweep.circuits.gates import Circuit
 from specsweep.circuits.sizes import Size
 from specsweep.parts import Part, Setting
 
-type Steps = Callable[[tuple[Floats, ...], tuple[Floats, ...], int, int, Floats], Any]
-"""From the parameters and moments, the points with their slope and offset, the size of a batch,
-the number of the first step and the rate of each, to the new parameters and moments."""
+
+class Epochs(Protocol):
+    def __call__(
+        self,
+        state: tuple[Floats, ...],
+        by_point: tuple[Floats, Floats, Floats],
+        size: int,
+        first_step: int,
+        rates: Floats,
+    ) -> tuple[tuple[Floats, ...], Floats, Floats]:
+        """Take steps on `size` points each, with a row of `rates` an epoch.
+
+        `state` is the parameters and moments. `by_point` is the points, slope and offset, each
+        with one row for all epochs or with one an epoch. Returns the new state, and for each
+        epoch the parameters at its start and the outputs that its steps saw.
+        """
 
 
 class Simulator(Protocol):
@@ -51,8 +64,8 @@ class Simulator(Protocol):
                 rows.append(self.outputs(moved, points))
         return np.array(rows)
 
-    def small_steps(self, update: Any, n_moments: int, options: tuple[float, ...]) -> Steps | None:
-        """A way to take many steps of `BatchedRun`'s `update` in one call, if there is one."""
+    def epochs(self, update: Any, n_moments: int, options: tuple[float, ...]) -> Epochs | None:
+        """A way to take many epochs of `BatchedRun`'s `update` in one call, if there is one."""
         return None
 
     def compile[Function: Callable[..., Any]](self, function: Function) -> Function:

@@ -124,15 +124,15 @@ class MeanSquaredError(Loss):
         slope, offset = 2 * weights**2, -2 * weights * targets
         return LeastSquares(nodes, weights, targets, remainder, slope, offset)
 
-    def slopes_in_batches(self, sample: Sample, size: int) -> tuple[Floats, Floats, Floats]:
-        """The points, and the slope and offset that each has in its batch."""
-        slope = np.full(len(sample.y), 2 / size)
-        if rest := len(sample.y) % size:
-            slope[-rest:] = 2 / rest
-        return sample.x, slope, -slope * sample.y
+    def slopes_in_batches(self, labels: Floats, size: int) -> tuple[Floats, Floats]:
+        """The slope and offset that each point has in its batch, along the last axis."""
+        slope = np.full(labels.shape, 2 / size)
+        if rest := labels.shape[-1] % size:
+            slope[..., -rest:] = 2 / rest
+        return slope, -slope * labels
 
     def in_batches(self, sample: Sample, size: int) -> Iterator[Slope]:
-        x, slope, offset = self.slopes_in_batches(sample, size)
+        x, (slope, offset) = sample.x, self.slopes_in_batches(sample.y, size)
         for start in range(0, len(x), size):
             some = slice(start, start + size)
             yield _LinearSlope(x[some], slope[some], offset[some])

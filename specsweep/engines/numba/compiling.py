@@ -10,11 +10,11 @@ from numba.extending import overload
 
 from specsweep.arrays import Floats, maths_of
 from specsweep.engines.numba.caching import compiled
-from specsweep.engines.protocol import Simulator
+from specsweep.engines.numba.epochs import VECTOR, epochs_for
+from specsweep.engines.protocol import Epochs, Simulator
 
 _DOUBLE = np.dtype(np.float64)  # which NumPy takes sooner than the type
 NOTHING = np.empty(0)
-VECTOR, MATRIX = numba.float64[::1], numba.float64[:, ::1]
 
 
 @overload(maths_of, inline="always", strict=False)  # type: ignore[untyped-decorator]
@@ -36,5 +36,27 @@ def dense(array: Floats, *shape: int) -> Floats:
 
 
 class Compiling(Simulator):
+    _n_parameters: int
+    _n_features: int
+
+    def _gradient_kernel(self) -> tuple[Any, tuple[Any, ...]]:
+        """A kernel, and the arguments that come before those which `kernel.evaluate` ends with."""
+        raise NotImplementedError
+
     def compile[Function: Callable[..., Any]](self, function: Function) -> Function:
         return cast(Function, _compiled(function))
+
+    def epochs(self, update: Any, n_moments: int, options: tuple[float, ...]) -> Epochs:
+        kernel, program = self._gradient_kernel()
+        state_type = numba.types.UniTuple(VECTOR, 1 + n_moments)
+        types = numba.typeof(program), state_type, numba.typeof(options)
+        epochs = epochs_for(kernel, self.compile(update), *types)
+
+        def take(state: Any, by_point: Any, size: int, first_step: int, rates: Floats) -> Any:
+            (points, *weights), shape = by_point, by_point[0].shape[:2]
+            by_point = dense(points, *shape, self._n_features), *(dense(w, *shape) for w in weights)
+            state = tuple(dense(each, self._n_parameters) for each in state)
+            rates = dense(rates, len(rates), -(-shape[1] // size))
+            return epochs(program, state, options, by_point, size, first_step, rates)
+
+        return take

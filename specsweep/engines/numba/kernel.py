@@ -4,6 +4,7 @@ A tile of points runs forwards and keeps its state ψ before each mix. The adjoi
 backwards past those, so memory does not grow with the number of points.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,8 @@ from specsweep.engines.numba.simd import (
 
 # Leaving cosines out makes states grow; they are scaled back before float32 could overflow.
 _SMALLEST_SCALE = 1e-8
+# A pass over so few takes less time than starting it does, unless it has more points.
+_MOST_AMPLITUDES_FOR_WIDE_ROWS = 4
 _OUTPUT, _WEIGHT, _FIRST_INPUT = range(3)
 _BY_PHASE, _FIRST_STATE = 2, 3
 
@@ -69,19 +72,20 @@ class Scratch(NamedTuple):
         dim = packed.permutations.shape[1]
         n_slots = packed.first_slope + len(packed.term_masks) * n_features
         mixes = int(np.count_nonzero(packed.passes[:, KIND] == MIX))
-        tile = aligned_rows(_FIRST_INPUT + n_features, precision)
+        rows = partial(aligned_rows, dtype=precision, wide=dim <= _MOST_AMPLITUDES_FOR_WIDE_ROWS)
+        tile = rows(_FIRST_INPUT + n_features)
         return cls(
-            work=aligned_rows((_FIRST_STATE + mixes + 2) * _stride(dim), precision),
-            tables=aligned_rows(packed.patterns[:, TABLE].max(initial=0) + 2 * dim, precision),
-            totals=aligned_rows(n_slots, precision),
+            work=rows((_FIRST_STATE + mixes + 2) * _stride(dim)),
+            tables=rows(packed.patterns[:, TABLE].max(initial=0) + 2 * dim),
+            totals=rows(n_slots),
             tile=tile,
             slots=np.zeros(n_slots),
             cos=np.zeros(packed.first_slope, precision),
             sin=np.zeros(packed.first_slope, precision),
             scales=np.zeros(len(packed.passes)),
             angles=np.zeros(len(packed.term_masks) * tile.shape[1]),
-            term_cos=aligned_rows(len(packed.term_masks), precision).ravel(),
-            term_sin=aligned_rows(len(packed.term_masks), precision).ravel(),
+            term_cos=rows(len(packed.term_masks)).ravel(),
+            term_sin=rows(len(packed.term_masks)).ravel(),
             cosine_floor=float(np.finfo(precision).eps) / 8,
         )
 

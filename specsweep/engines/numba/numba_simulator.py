@@ -10,11 +10,10 @@ from specsweep.arrays import Complexes, Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.lowering import lower
 from specsweep.engines.numba.caching import entry_point
-from specsweep.engines.numba.compiling import MATRIX, NOTHING, VECTOR, Compiling, dense
+from specsweep.engines.numba.compiling import NOTHING, Compiling, dense
+from specsweep.engines.numba.epochs import MATRIX, VECTOR
 from specsweep.engines.numba.kernel import Scratch, differentiate, evaluate, final_states
 from specsweep.engines.numba.packing import pack
-from specsweep.engines.numba.small_steps import steps_for
-from specsweep.engines.protocol import Steps
 
 
 class NumbaSimulator(Compiling):
@@ -43,18 +42,8 @@ class NumbaSimulator(Compiling):
         self._evaluate(*self._program, parameters, points, slope, offset, outputs, gradient)
         return outputs, gradient
 
-    def small_steps(self, update: Any, n_moments: int, options: tuple[float, ...]) -> Steps:
-        state_type = numba.types.UniTuple(VECTOR, 1 + n_moments)
-        types = numba.typeof(self._program), state_type, numba.typeof(options)
-        steps = steps_for(evaluate, self.compile(update), *types)
-
-        def take(state: Any, by_point: Any, size: int, first_step: int, rates: Floats) -> Any:
-            (points, *weights), count = by_point, len(by_point[0])
-            by_point = dense(points, count, self._n_features), *(dense(w, count) for w in weights)
-            state = tuple(dense(each, self._n_parameters) for each in state)
-            return steps(self._program, state, options, by_point, size, first_step, rates)
-
-        return take
+    def _gradient_kernel(self) -> tuple[Any, tuple[Any, ...]]:
+        return evaluate, self._program
 
     @cached_property
     def _differentiate(self) -> Any:

@@ -262,13 +262,13 @@ def evaluate(
     tables: ChainTables,
     work: PauliScratch,
     instructions: Integers,
+    by_point: Floats,
     parameters: Floats,
     points: Floats,
     slope: Floats,
     offset: Floats,
     outputs: Floats,
     gradient: Floats,
-    by_point: Floats,
 ) -> None:
     """Adds to `gradient`, or else to `by_point`, whichever is not empty.
 

@@ -1,5 +1,7 @@
 """One circuit in the Pauli basis, where noise is exact and every shifted circuit comes at once."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -7,7 +9,8 @@ from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.pauli_lowering import lower_to_paulis
 from specsweep.engines.numba.caching import entry_point
-from specsweep.engines.numba.compiling import MATRIX, NOTHING, VECTOR, Compiling, dense
+from specsweep.engines.numba.compiling import NOTHING, Compiling, dense
+from specsweep.engines.numba.epochs import MATRICES, MATRIX, VECTOR
 from specsweep.engines.numba.pauli_kernel import PauliScratch, evaluate
 from specsweep.engines.numba.pauli_plan import Itinerary
 
@@ -23,7 +26,7 @@ class PauliSimulator(Compiling):
             PauliScratch.allocate(self._plan, self._n_features, precision),
         )
         own = map(numba.typeof, (*self._program, self._plan.forwards))
-        types = VECTOR, MATRIX, *[VECTOR] * 4, numba.typeof(_NO_POINTS)
+        types = MATRICES, VECTOR, MATRIX, *[VECTOR] * 4
         self._kernel = entry_point(evaluate, (*own, *types))
 
     def _evaluate(
@@ -39,9 +42,12 @@ class PauliSimulator(Compiling):
         parameters = dense(parameters, self._n_parameters)
         points, outputs = dense(points, len(points), self._n_features), np.empty(len(points))
         self._kernel(
-            *self._program, instructions, parameters, points, *weights, outputs, gradient, by_point
+            *self._program, instructions, by_point, parameters, points, *weights, outputs, gradient
         )
         return outputs
+
+    def _gradient_kernel(self) -> tuple[Any, tuple[Any, ...]]:
+        return evaluate, (*self._program, self._plan.there_and_back, _NO_POINTS)
 
     def outputs(self, parameters: Floats, points: Floats) -> Floats:
         return self._evaluate(parameters, points)

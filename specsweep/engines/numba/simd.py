@@ -1,7 +1,7 @@
 """Explicit SIMD vectors for Numba, so that speed does not hang on the auto-vectoriser.
 
-An array is seen as rows of one register each. A vector holds one number for each of several
-data points, in the precision of the array that it came from.
+An array is seen as rows of one register each, or of a few if it is wide. A vector is such a row:
+one number for each of several data points, in the precision of the array that it came from.
 """
 
 import operator
@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, from_dtype, njit, types
 from numba.core.registry import cpu_target
 
 from specsweep.engines.numba.caching import compiled
@@ -18,6 +18,7 @@ from specsweep.engines.numba.caching import compiled
 # These features are part of Numba's cache key, so cached code always matches the width.
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32
+_WIDE_BYTES = 128
 
 type Vector = Any
 type Rows = Any
@@ -41,34 +42,54 @@ def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], extending.intrinsic(definition))
 
 
-def aligned_rows(count: int, dtype: str) -> Rows:
+class _WideRows(np.ndarray):
+    """Numba compiles a kernel anew for these, with vectors of several registers."""
+
+
+class _WideRowsType(types.Array):  # type: ignore[misc]
+    pass
+
+
+extending.register_model(_WideRowsType)(extending.models.ArrayModel)
+
+
+@extending.typeof_impl.register(_WideRows)  # type: ignore[untyped-decorator]
+def _type_of_wide_rows(rows: Any, _: Any) -> Any:
+    return _WideRowsType(
+        from_dtype(rows.dtype), rows.ndim, "C", name=f"wide{rows.ndim}({rows.dtype})"
+    )
+
+
+def aligned_rows(count: int, dtype: str, *, wide: bool = False) -> Rows:
     """Zeroed rows, each starting on a register's boundary."""
-    raw = np.zeros((count + 1) * REGISTER_BYTES, np.uint8)
-    start = -raw.ctypes.data % REGISTER_BYTES
-    lanes = REGISTER_BYTES // np.dtype(dtype).itemsize
-    return raw[start : start + count * REGISTER_BYTES].view(dtype).reshape(count, lanes)
+    row_bytes = _WIDE_BYTES if wide else REGISTER_BYTES
+    raw = np.zeros((count + 1) * row_bytes, np.uint8)
+    start = -raw.ctypes.data % row_bytes
+    rows = raw[start : start + count * row_bytes].view(dtype, _WideRows if wide else np.ndarray)
+    return rows.reshape(count, row_bytes // rows.itemsize)
 
 
 class VectorType(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"vector({dtype})")
+    def __init__(self, rows: Any) -> None:
+        row_bytes = _WIDE_BYTES if isinstance(rows, _WideRowsType) else REGISTER_BYTES
+        self.dtype, self.lanes = rows.dtype, row_bytes * 8 // rows.dtype.bitwidth
+        super().__init__(f"vector({self.dtype}, {self.lanes})")
 
-
-def _register(dtype: Any) -> Any:
-    element = ir.DoubleType() if dtype.bitwidth == 64 else ir.FloatType()
-    return ir.VectorType(element, REGISTER_BYTES * 8 // dtype.bitwidth)
+    @property
+    def in_llvm(self) -> Any:
+        element = ir.DoubleType() if self.dtype.bitwidth == 64 else ir.FloatType()
+        return ir.VectorType(element, self.lanes)
 
 
 @extending.register_model(VectorType)
 class _VectorModel(extending.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: VectorType) -> None:
-        super().__init__(manager, vector, _register(vector.dtype))
+        super().__init__(manager, vector, vector.in_llvm)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.gep(builder.bitcast(data, _register(array_type.dtype).as_pointer()), [row])
+    return builder.gep(builder.bitcast(data, VectorType(array_type).in_llvm.as_pointer()), [row])
 
 
 @_intrinsic
@@ -76,7 +97,7 @@ def load(_: Any, rows: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, rows, *args), align=REGISTER_BYTES)
 
-    return VectorType(rows.dtype)(rows, types.intp), emit
+    return VectorType(rows)(rows, types.intp), emit
 
 
 @_intrinsic
@@ -92,12 +113,12 @@ def splat(_: Any, rows: Any, scalar: Any) -> Any:
     """The scalar in every lane, in the precision of `rows`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        register, i32 = _register(rows.dtype), ir.IntType(32)
+        register, i32 = VectorType(rows).in_llvm, ir.IntType(32)
         first = builder.insert_element(ir.Constant(register, None), args[1], i32(0))
         everywhere = ir.Constant(ir.VectorType(i32, register.count), None)
         return builder.shuffle_vector(first, first, everywhere)
 
-    return VectorType(rows.dtype)(rows, rows.dtype), emit
+    return VectorType(rows)(rows, rows.dtype), emit
 
 
 @_intrinsic
