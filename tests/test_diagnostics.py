@@ -14,6 +14,8 @@ from specsweep.analysis.selection import select
 from specsweep.measurements import forecast
 from specsweep.measurements.entangling_capability import meyer_wallach
 from specsweep.measurements.measuring import Subject
+from specsweep.measurements.sampling import random_states
+from specsweep.randomness import stream
 from specsweep.reporting.sections import gather
 from specsweep.training.model import Model
 
@@ -82,17 +84,27 @@ def test_product_and_graph_states_have_the_least_and_most_entanglement(number, c
     assert found.item() == pytest.approx(capability, abs=1e-12)
 
 
-def test_states_and_meyer_wallach_match_pennylane():
-    settings = Settings(n_qubits=3, n_layers=2, ansatz="sim14", observable="Z0 Z1 Z2", epochs=0)
+@pytest.mark.parametrize(
+    "design",
+    [
+        {"ansatz": "sim14"},
+        {"ansatz": "sim9", "encoding": "golomb"},
+        {"ansatz": "rot", "entanglement": "ring", "input_map": "arccos"},
+        {"entanglement": "random", "input_shift": 0.3, "trainable_scales": True},
+    ],
+)
+def test_states_and_meyer_wallach_match_pennylane(design):
+    settings = Settings(n_qubits=3, n_layers=2, epochs=0, **design)
     qnode, _ = specsweep.train(settings).to_pennylane()
-    model = Model(settings.parts)
-    parameters = np.random.default_rng(0).normal(size=(2, model.n_angles))
-    ours = model.simulator.states(parameters, np.array([[0.4]]))
-    tapes = (qml.workflow.construct_tape(qnode)(each, 0.4) for each in parameters)
-    theirs = [qml.matrix(tape, wire_order=range(3))[:, 0] for tape in tapes]
-    assert abs(np.vdot(*ours)) == pytest.approx(abs(np.vdot(*theirs)))
-    purities = [qml.math.purity(np.outer(theirs[0], theirs[0].conj()), [q]) for q in range(3)]
-    assert meyer_wallach(ours)[0] == pytest.approx(2 * (1 - np.mean(purities)))
+    model, count = Model(settings.parts), 11  # which leaves some lanes empty
+    (ours,) = random_states(model, count, 0.4, "test")
+    angles = stream(0, "test").uniform(0, 2 * np.pi, (count, model.n_angles))
+    tapes = (qml.workflow.construct_tape(qnode)(each, 0.4) for each in model.with_angles(angles))
+    theirs = np.array([qml.matrix(tape, wire_order=range(3))[:, 0] for tape in tapes])
+    np.testing.assert_allclose(abs(ours @ ours.conj().T), abs(theirs @ theirs.conj().T), atol=1e-12)
+    matrices = qml.math.dm_from_state_vector(theirs)
+    purity = np.mean([qml.math.purity(matrices, [qubit]) for qubit in range(3)], axis=0)
+    np.testing.assert_allclose(meyer_wallach(ours), 2 * (1 - purity), atol=1e-12)
 
 
 def test_correlation_finds_shared_and_separate_weights_and_leaves_out_zeros():

@@ -23,12 +23,13 @@ class AngleTable(NamedTuple):
         row, coefficient, parameter, feature = np.array(entries, float).reshape(-1, 4).T
         return cls(row.astype(int), coefficient.copy(), parameter.astype(int), feature.astype(int))
 
-    def _weights(self, point: Floats) -> Floats:
+    def weights(self, point: Floats) -> Floats:
+        """Each monomial at one point, without its parameter."""
         factors: Floats = np.append(point, 1.0)[self.feature]
         return self.coefficient * factors
 
     def evaluate(self, parameters: Floats, point: Floats, rows: int) -> Floats:
-        terms = self._weights(point) * np.append(parameters, 1.0)[self.parameter]
+        terms = self.weights(point) * np.append(parameters, 1.0)[self.parameter]
         return np.bincount(self.row, terms, rows).astype(float)
 
     def pull_back_over(self, by_angle: Floats, points: Floats, n_parameters: int) -> Floats:
@@ -39,5 +40,5 @@ class AngleTable(NamedTuple):
 
     def pull_back(self, by_angle: Floats, point: Floats, n_parameters: int) -> Floats:
         """Turn derivatives by each angle into derivatives by each parameter."""
-        terms = self._weights(point) * by_angle[self.row]
+        terms = self.weights(point) * by_angle[self.row]
         return np.bincount(self.parameter + 1, terms, n_parameters + 1)[1:].astype(float)

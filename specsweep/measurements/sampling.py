@@ -1,16 +1,16 @@
 """What the measurements of a design share: random states, random series, and sampling errors."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import Annotated, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
 from specsweep import values
 from specsweep.arrays import Complexes, Floats
-from specsweep.circuits.gates import PauliTerm
+from specsweep.circuits.lowering import lower
+from specsweep.circuits.models import CircuitModel
 from specsweep.circuits.spectrum import lattice
-from specsweep.engines.numba import EXACT
 from specsweep.errors import InputError
 from specsweep.measurements.measuring import Cost
 from specsweep.measurements.series import Series
@@ -20,28 +20,37 @@ from specsweep.training.cost import gradient_seconds
 from specsweep.training.model import Model
 from specsweep.training.run_parts import Parts
 
+if TYPE_CHECKING:
+    from specsweep.engines.numba.states import StateSampler
+
 Samples = Annotated[int, Setting(values.whole(20, 10_000_000), "How many random draws to take.")]
 Input = Annotated[float, Setting(values.angle, "The input x at which the states are taken.")]
-_CHUNK_AMPLITUDES = 2**16
+_CHUNK_NUMBERS = 2**16
+_FEWEST_ROWS = 8  # to fill a register
 _GROUPS = 20
+
+
+@lru_cache(maxsize=1)
+def _sampler(model: CircuitModel, x: float) -> StateSampler:
+    from specsweep.engines.numba.states import StateSampler  # slow to import
+
+    circuit = model.gates
+    (point,) = circuit.inputs(np.full((1, circuit.n_features), x))
+    return StateSampler(lower(circuit.linear), circuit.n_parameters, point)
 
 
 def random_states(model: Model, count: int, x: float, purpose: str) -> Iterator[Complexes]:
     """States at uniformly random angles, a few rows at a time.
 
-    They equal the circuit's up to fixed one-qubit gates and the order of the qubits, which change
-    neither fidelities nor entanglement.
+    They equal the circuit's up to fixed one-qubit gates, which change neither fidelities nor
+    entanglement.
     """
     circuit, generator = model.circuit, stream(0, purpose)
-    everything = PauliTerm(1.0, "Z" * circuit.n_qubits, tuple(range(circuit.n_qubits)))
-    whole = replace(circuit, observable=(everything,))  # so that the light cone drops nothing
-    simulator = EXACT.state_vector_simulator(whole.linear)
-    point, rows = np.full((1, circuit.n_features), x), max(1, _CHUNK_AMPLITUDES >> circuit.n_qubits)
-    for start in range(0, count, min(rows, 1000)):
-        angles = generator.uniform(0, 2 * np.pi, (min(rows, 1000, count - start), model.n_angles))
-        yield simulator.states(
-            model.with_angles(angles)[:, : circuit.n_parameters], circuit.inputs(point)
-        )
+    sampler = _sampler(model.parts.circuit, x)
+    rows = max(_FEWEST_ROWS, _CHUNK_NUMBERS // max(2**circuit.n_qubits, model.n_angles))
+    for start in range(0, count, rows):
+        angles = 2 * np.pi * generator.random((min(rows, count - start), model.n_angles))
+        yield sampler.states(model.with_angles(angles)[:, : circuit.n_parameters])
 
 
 def states_cost(parts: Parts, count: int) -> Cost:
@@ -49,7 +58,7 @@ def states_cost(parts: Parts, count: int) -> Cost:
     if parts.circuit.gates.n_channels:
         raise InputError("is defined for pure states; take it in a job whose circuit has no noise")
     memory = (2000 + 200 * size.mixes) * 2**size.qubits + 16_000 * size.parameters + 16 * count
-    each = gradient_seconds(parts, 1) / 2 * 2 ** (size.qubits - size.felt_qubits)
+    each = gradient_seconds(parts, 1) / 6 * 2 ** (size.qubits - size.felt_qubits)
     return Cost(int(memory), count * each)
 
 

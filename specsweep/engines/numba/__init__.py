@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,9 +9,6 @@ from specsweep.circuits.gates import Circuit
 from specsweep.circuits.sizes import Size
 from specsweep.engines.numba.halves import InHalves
 from specsweep.engines.protocol import Engine, Simulator
-
-if TYPE_CHECKING:
-    from specsweep.engines.numba.numba_simulator import NumbaSimulator
 
 # Asking Numba for its register width would take longer than a plan does.
 _EXTENSIONS = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
@@ -35,14 +31,14 @@ class NumbaEngine(Engine):
             return self._pauli_simulator(circuit)
         is_wide = circuit.light_cone.n_qubits >= _FEWEST_QUBITS_FOR_TWO_CORES
         if is_wide and self._takes_two_cores(Size.of(circuit)):
-            return InHalves(partial(self.state_vector_simulator, circuit))
-        return self.state_vector_simulator(circuit)
+            return InHalves(partial(self._state_vector_simulator, circuit))
+        return self._state_vector_simulator(circuit)
 
     def _takes_two_cores(self, size: Size) -> bool:
         is_wide = not size.channels and size.felt_qubits >= _FEWEST_QUBITS_FOR_TWO_CORES
         return is_wide and self._state_vector_bytes(size) <= _MOST_BYTES_TO_DOUBLE
 
-    def state_vector_simulator(self, circuit: Circuit) -> NumbaSimulator:
+    def _state_vector_simulator(self, circuit: Circuit) -> Simulator:
         from specsweep.engines.numba.numba_simulator import NumbaSimulator
 
         return NumbaSimulator(circuit, self.precision)

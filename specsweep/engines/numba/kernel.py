@@ -15,7 +15,6 @@ from specsweep.engines.numba.packing import (
     DERIVE,
     FIRST_TERM,
     HIGH,
-    KIND,
     LAST_TERM,
     LOW,
     MIDDLE,
@@ -24,6 +23,7 @@ from specsweep.engines.numba.packing import (
     NO_TABLE,
     PATTERN,
     PERMUTATION,
+    ROTATIONS,
     SLOT,
     TABLE,
     TRAINS_PHASES,
@@ -71,7 +71,7 @@ class Scratch(NamedTuple):
     def allocate(cls, packed: Packed, n_features: int, precision: str) -> Scratch:
         dim = packed.permutations.shape[1]
         n_slots = packed.first_slope + len(packed.term_masks) * n_features
-        mixes = int(np.count_nonzero(packed.passes[:, KIND] == MIX))
+        mixes = int(np.count_nonzero(packed.passes[:, ROTATIONS] == MIX))
         rows = partial(aligned_rows, dtype=precision, wide=dim <= _MOST_AMPLITUDES_FOR_WIDE_ROWS)
         tile = rows(_FIRST_INPUT + n_features)
         return cls(
@@ -114,15 +114,15 @@ def _prepare(packed: Packed, scratch: Scratch, parameters: Floats) -> None:
 
     scale = 1.0  # the product of the cosines left out so far
     for index in range(n_passes):
-        kind, first = packed.passes[index, KIND], packed.passes[index, SLOT]
+        n_rotations, first = packed.passes[index, ROTATIONS], packed.passes[index, SLOT]
         scratch.scales[index] = 1.0
-        if kind == MIX:
+        if n_rotations == MIX:
             for slot in range(first, first + dim):
                 cos[np.uintp(slot)] *= scale
                 sin[np.uintp(slot)] *= scale
             scale = 1.0
             continue
-        for slot in range(first, first + kind):
+        for slot in range(first, first + n_rotations):
             cosine = scratch.cosine_floor if abs(cos[slot]) < scratch.cosine_floor else cos[slot]
             sin[slot] /= cosine
             scale *= cosine
@@ -183,11 +183,11 @@ def _tangent(scratch: Scratch, slot: int, way: int) -> Vector:
 def _rotate(packed: Packed, scratch: Scratch, index: int, first: int, rows: int, way: int) -> None:
     """Apply a pass of rotations, or with `way` −1 its inverse."""
     work, row = scratch.work, packed.passes[np.uintp(index)]
-    kind, slot, scale = row[KIND], row[SLOT], scratch.scales[np.uintp(index)]
+    n_rotations, slot, scale = row[ROTATIONS], row[SLOT], scratch.scales[np.uintp(index)]
     t = _tangent(scratch, slot, way)
-    if kind == 1:
+    if n_rotations == 1:
         passes.rotate_one(work, first, rows, row[LOW], t)
-    elif kind == 2:
+    elif n_rotations == 2:
         passes.rotate_two(
             work, first, rows, row[LOW], row[MIDDLE], t, _tangent(scratch, slot + 1, way)
         )
@@ -215,7 +215,7 @@ def _forward(packed: Packed, scratch: Scratch, keeps_states: bool) -> int:
     for step in range(len(packed.forwards)):
         _, index, first, rows = _step(packed.forwards, step)
         row = packed.passes[np.uintp(index)]
-        if row[KIND] != MIX:
+        if row[ROTATIONS] != MIX:
             _rotate(packed, scratch, index, psi + first, rows, 1)
             continue
         slot, sources = row[SLOT], packed.permutations[np.uintp(row[PERMUTATION])]
@@ -289,10 +289,10 @@ def _derive(
 ) -> None:
     """Add up the derivatives by a pass's rotations. The cosines left out of ψ and λ cancel."""
     work, row = scratch.work, packed.passes[np.uintp(index)]
-    kind, slot = row[KIND], row[SLOT]
-    if kind == 1:
+    n_rotations, slot = row[ROTATIONS], row[SLOT]
+    if n_rotations == 1:
         _add_total(scratch, slot, passes.overlap_one(work, psi, adjoint, rows, row[LOW]))
-    elif kind == 2:
+    elif n_rotations == 2:
         by_low, by_high = passes.overlap_two(work, psi, adjoint, rows, row[LOW], row[MIDDLE])
         _add_total(scratch, slot, by_low)
         _add_total(scratch, slot + 1, by_high)
@@ -313,7 +313,7 @@ def _backward(packed: Packed, scratch: Scratch, psi: int) -> None:
         action, index, first, rows = _step(packed.backwards, step)
         if action == DERIVE:
             _derive(packed, scratch, index, psi + first, adjoint + first, rows)
-        elif packed.passes[np.uintp(index), KIND] == MIX:
+        elif packed.passes[np.uintp(index), ROTATIONS] == MIX:
             psi -= stride
             adjoint = _undo_mix(packed, scratch, index, psi, adjoint)
         else:
@@ -418,16 +418,3 @@ def differentiate(
         some = points[start : start + lanes]
         _undo_tile(packed, scratch, some, _run_tile(packed, scratch, some, outputs[start:], True))
         _collect_by_point(packed, scratch, columns, start, len(some))
-
-
-@kernel
-def final_states(
-    packed: Packed, scratch: Scratch, parameter_sets: Floats, point: Floats, states: Floats
-) -> None:
-    """Fill each row of `states` with ψ at one point, real and imaginary parts alternating."""
-    for index in range(len(states)):
-        _prepare(packed, scratch, parameter_sets[index])
-        _input_angles(packed, scratch, point)
-        psi = _forward(packed, scratch, False)
-        for row in range(states.shape[1]):
-            states[index, row] = scratch.work[np.uintp(psi + row), 0]

@@ -6,13 +6,13 @@ from typing import Any
 import numba
 import numpy as np
 
-from specsweep.arrays import Complexes, Floats
+from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.lowering import lower
 from specsweep.engines.numba.caching import entry_point
 from specsweep.engines.numba.compiling import NOTHING, Compiling, dense
 from specsweep.engines.numba.epochs import MATRIX, VECTOR
-from specsweep.engines.numba.kernel import Scratch, differentiate, evaluate, final_states
+from specsweep.engines.numba.kernel import Scratch, differentiate, evaluate
 from specsweep.engines.numba.packing import pack
 
 
@@ -55,15 +55,3 @@ class NumbaSimulator(Compiling):
         outputs, columns = np.empty(count), np.zeros((len(parameters), count))
         self._differentiate(*self._program, parameters, points, outputs, columns)
         return outputs, columns.T
-
-    @cached_property
-    def _final_states(self) -> Any:
-        return self._bound(final_states, MATRIX, MATRIX, MATRIX)
-
-    def states(self, parameter_sets: Floats, point: Floats) -> Complexes:
-        """The lowered program's final state at one point, for each row of parameters."""
-        parameter_sets = dense(parameter_sets, len(parameter_sets), self._n_parameters)
-        point = dense(point, 1, self._n_features)
-        states = np.empty((len(parameter_sets), 2 * self._program[0].permutations.shape[1]))
-        self._final_states(*self._program, parameter_sets, point, states)
-        return states.view(complex)

@@ -20,7 +20,7 @@ from specsweep.circuits.gates import Angle, is_trainable, scaled
 from specsweep.circuits.lowering import Phases, Program
 
 MIX = 0
-"""The kind of any other pass is the number of qubits that it rotates."""
+"""A mix is the pass that has no `ROTATIONS`. Any other has one to three."""
 APPLY, DERIVE = range(2)
 NO_CNOTS, NO_TABLE = 0, -1
 _CACHED_AMPLITUDES = 128  # ψ and λ of this length stay in the first-level cache
@@ -29,7 +29,7 @@ type _Step = tuple[int, int, int, int]
 
 
 # The columns of `passes` for rotations, of `passes` for a mix, and of `patterns`.
-KIND, SLOT, LOW, MIDDLE, HIGH = range(5)  # the last three are qubits, by their steps
+ROTATIONS, SLOT, LOW, MIDDLE, HIGH = range(5)  # the last three are qubits, by their steps
 PERMUTATION, PATTERN, TRAINS_PHASES = range(2, 5)
 FIRST_TERM, LAST_TERM, TRAINS_SLOPES, TABLE = range(4)
 

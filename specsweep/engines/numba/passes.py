@@ -97,6 +97,17 @@ def rotate_one(work: Rows, first: int, rows: int, step: int, t: Vector) -> None:
 
 
 @routine
+def rotate_in_full(work: Rows, first: int, rows: int, step: int, cos: Vector, sin: Vector) -> None:
+    """With its cosine, for where that differs from lane to lane."""
+    for k in range(0, rows >> 1, 2):
+        start = first + _with_zero_at(k, step)
+        for row in range(start, start + 2):
+            u, v = times((load(work, row), load(work, row + step)), (cos, sin))
+            store(work, row, u)
+            store(work, row + step, v)
+
+
+@routine
 def rotate_two(
     work: Rows, first: int, rows: int, low: int, high: int, t_low: Vector, t_high: Vector
 ) -> None:
