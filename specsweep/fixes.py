@@ -14,7 +14,7 @@ from specsweep.data.datasets import Dataset
 from specsweep.errors import InputError
 from specsweep.settings import Settings
 from specsweep.training.model import Model
-from specsweep.training.quadrature import rule_for
+from specsweep.training.quadrature import Nodes, rule_for
 
 TRAINING = "training"
 CHECKPOINT = "checkpoint"
@@ -34,6 +34,9 @@ class Fix(NamedTuple):
     touches: Callable[[Settings], bool] | None = None
 
 
+_MORE_NODES_THEN = 20  # at most, under the looser bound of 0.1.0
+
+
 def _had_unsound_nodes(settings: Settings) -> bool:
     """Whether the run took its loss at fewer points, where no sound rule for that exists."""
     data = settings.parts.data
@@ -43,7 +46,7 @@ def _had_unsound_nodes(settings: Settings) -> bool:
     model = Model(settings.parts.exact())
     samples = (sample for sample in (model.train, model.test) if len(sample.y))
     return any(
-        not rule_for(sample.x.tobytes(), kind)
+        not rule_for(sample.x.tobytes(), Nodes(kind.number + _MORE_NODES_THEN))
         for sample in samples
         for kind in model.kinds_of_rule(sample)
         if not kind.period  # there was no other kind then

@@ -165,7 +165,7 @@ def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(
         ({"encoding": [1, 2]}, 19),
         ({"encoding": [1, 1.5], "input_shift": 0.3, "depolarizing": 0.01}, 31),
         ({"encoding": [1, 1 + 1e-13]}, 48),  # so nearly periodic that only rounding tells
-        ({"encoding": [1, 2**0.5]}, 56),
+        ({"encoding": [1, 2**0.5]}, 52),
         ({"input_scale": "200pi"}, 200),  # the points fall on two phases
     ],
 )
@@ -195,7 +195,7 @@ def test_many_epochs_in_one_call_equal_one_call_a_step(changes, batch_size, monk
 
 
 def test_a_million_points_still_train_on_few_nodes():
-    assert cost.nodes(Settings(n_points=1_000_000).parts) == cost.nodes(Settings().parts) == 88
+    assert cost.nodes(Settings(n_points=1_000_000).parts) == cost.nodes(Settings().parts) == 84
 
 
 def test_two_cores_give_a_wide_circuit_the_numbers_of_one():

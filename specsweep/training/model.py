@@ -62,7 +62,7 @@ class Model:
         band, length = self.parts.model.band, float(np.ptp(sample.x))
         kinds = self.parts.kinds_of_rule(band, length, len(sample.x))
         distinct = len(np.unique(sample.x)) if kinds else 0
-        return [kind for kind in kinds if kind.number <= 0.9 * distinct]
+        return [kind for kind in kinds if kind.pays_for(distinct)]
 
     def quadrature(self, sample: Sample) -> Quadrature | None:
         rules = (rule_for(sample.x.tobytes(), kind) for kind in self.kinds_of_rule(sample))

@@ -32,15 +32,17 @@ _COMPLEX_WORK = 8
 _NODES_IN_A_STRETCH = 20
 
 
-def _chebyshev_terms(half_width: float, tolerance: float) -> float:
+def _chebyshev_terms(half_width: float, tolerance: float) -> int:
     """How many Chebyshev terms approximate any f with |f| ≤ 1 and ν · (length / 2) ≤ `half_width`.
 
-    |f(z)| ≤ exp(ν |Im z|), so on the Bernstein ellipse ρ it is at most M = exp(w (ρ − 1/ρ) / 2),
-    and m terms err by at most 2 M ρ^(1−m) / (ρ − 1). Any ρ > 1 gives a bound; take the best.
+    Term m is at most 2 J_m(w), as for a wave at the edge of the band. With m = w cosh α, Debye's
+    form bounds the Bessel function (DLMF 10.14.5), and later terms fall by e^−α or more each.
     """
-    rho = 1 + np.geomspace(1e-3, 1e4, 200)
-    log_error = np.log(2 / (rho - 1)) + half_width * (rho - 1 / rho) / 2
-    return float(1 + np.ceil(np.min((log_error - np.log(tolerance)) / np.log(rho))))
+    w, alpha = np.clip(half_width, 1e-9, 1e9), np.geomspace(1e-3, 30, 2000)
+    orders, root = w * np.cosh(alpha), w * np.sinh(alpha)
+    log_bessel = root - orders * alpha - np.log(2 * np.pi * root) / 2
+    log_error = log_bessel + np.log(2 / -np.expm1(-alpha))
+    return int(np.ceil(orders[np.argmax(log_error <= np.log(tolerance))]))
 
 
 class Nodes(NamedTuple):
@@ -51,6 +53,9 @@ class Nodes(NamedTuple):
 
     def work(self, points: int) -> float:
         return points * self.number**2 * (_COMPLEX_WORK if self.period else 1)
+
+    def pays_for(self, points: int) -> bool:
+        return self.number <= 0.95 * points
 
     def is_affordable(self, points: int) -> bool:
         return points * self.number <= _MOST_ENTRIES and self.work(points) <= _MOST_WORK
@@ -206,11 +211,11 @@ def nodes_for(band: Band, length: float, points: int, precision: str) -> tuple[N
     if not np.isfinite(band.highest):
         return ()
     terms = _chebyshev_terms(band.highest * length / 2, _TOLERANCE[precision])
-    kinds = [Nodes(8 * int(np.ceil(terms / 8)))]  # in registers
+    kinds = [Nodes(4 * -(-terms // 4))]  # in registers
     if band.spacing * length > 0.01:  # on a mere sliver of the period, Gauss's rule is small
         kinds.append(Nodes(2 * round(band.highest / band.spacing) + 1, 2 * np.pi / band.spacing))
     return tuple(
         kind
         for kind in sorted(kinds, key=lambda kind: kind.number)
-        if kind.number <= 0.9 * points and kind.is_affordable(kind.points_in_the_rule(points))
+        if kind.pays_for(points) and kind.is_affordable(kind.points_in_the_rule(points))
     )
