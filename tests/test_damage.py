@@ -9,10 +9,14 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 from folders import assert_same_numbers, fingerprint
+from polars.testing import assert_frame_equal
 
 import specsweep
 from specsweep import InputError
-from specsweep.store import records
+from specsweep.store import index, records
+from specsweep.store.folder import Folder
+from specsweep.store.inventory import Inventory
+from specsweep.store.results import Results
 
 STORED = Path(__file__).parent / "stored"
 
@@ -180,3 +184,50 @@ def test_a_saved_table_replaces_neither_results_nor_data(cli, out):
     for name in ("redundancy", "convergence", "runs"):
         for target in ("mine.csv", out / "mine.parquet"):
             assert cli("table", out, name, "-o", target).returncode == 0
+
+
+@pytest.fixture
+def indexed(job, out, monkeypatch):
+    """Two runs to a file of the index."""
+    monkeypatch.setattr(index, "_RUNS_IN_A_FILE", 2)
+    sweep(job, out)
+    return sorted((out / ".index").iterdir())
+
+
+def test_the_index_gives_the_rows_of_the_files_and_is_written_once(job, whole, out, indexed):
+    expected = specsweep.load(whole).runs
+    inventory = Inventory(Folder(out), whole_rows=True)
+    assert len(inventory.index.lacking) == len(expected) % 2 < len(indexed)
+    assert_frame_equal(Results(inventory).runs, expected, check_exact=True)
+    before = fingerprint(out)
+    sweep(job, out)
+    assert fingerprint(out) == before
+
+
+@pytest.mark.parametrize("harm", ["flipped", "emptied", "copied"])
+def test_a_harmed_index_changes_no_result_and_is_mended(job, whole, out, indexed, harm):
+    victim, content = indexed[0], indexed[0].read_bytes()
+    if harm == "copied":
+        victim.with_stem("copy").write_bytes(content)
+    else:
+        victim.write_bytes(flipped(content, random.Random(0)) if harm == "flipped" else b"")
+    assert specsweep.table(out, "runs").equals(specsweep.table(whole, "runs"))
+    assert specsweep.load(out).status()["damaged"] == []
+    sweep(job, out)
+    assert (sorted(victim.parent.iterdir()), victim.read_bytes()) == (indexed, content)
+
+
+def test_the_index_never_stands_in_for_a_run_that_has_changed(job, out, indexed):
+    victim = min((out / "runs").iterdir())
+    seconds = pl.read_parquet(victim)["seconds"].item()
+    victim.write_bytes(flipped(victim.read_bytes(), random.Random(0)))
+    assert_found_and_refused(out, victim)
+    victim.unlink()
+    assert victim.stem not in specsweep.load(out).inventory.finished
+    earlier = {path: path.read_bytes() for path in indexed}
+    sweep(job, out)
+    for path, content in earlier.items():  # as a copy of the earlier folder would bring them back
+        path.write_bytes(content)
+    runs = Results(Inventory(Folder(out), whole_rows=True)).runs
+    found = runs.filter(run_id=victim.stem)["seconds"].item()
+    assert found == pl.read_parquet(victim)["seconds"].item() != seconds

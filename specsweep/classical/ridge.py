@@ -19,11 +19,12 @@ _MOST_NUMBERS = 3e7
 _Modes = tuple[Floats, Floats, Floats]
 
 
-def _kernel(axes: Sequence[Axis], x: Floats, others: Floats) -> Floats:
-    """A product over the features, so the spectrum is never listed."""
-    kernel = np.ones((len(x), len(others)))
+def _kernel(axes: Sequence[Axis], x: Floats, count: int) -> Floats:
+    """Against the first `count` points. It is a product, so the spectrum is never listed."""
+    kernel = np.ones((len(x), count))
     for feature, axis in enumerate(axes):
-        kernel *= terms_at([axis], x[:, [feature]]) @ terms_at([axis], others[:, [feature]]).T
+        terms = terms_at([axis], x[:, [feature]])
+        kernel *= terms @ terms[:count].T
     return kernel
 
 
@@ -35,8 +36,9 @@ def _modes(axes: Sequence[Axis], train: Floats, x: Floats) -> _Modes | None:
     if work > _MOST_WORK or (rows + len(x)) * max(listed, min(rows, terms)) > _MOST_NUMBERS:
         return None
     if terms > rows:
-        sizes, vectors = np.linalg.eigh(_kernel(axes, train, train))
-        return vectors, sizes.clip(0), _kernel(axes, x, train) @ vectors
+        kernel = _kernel(axes, np.concatenate([train, x]), rows)
+        sizes, vectors = np.linalg.eigh(kernel[:rows])
+        return vectors, sizes.clip(0), kernel[rows:] @ vectors
     vectors, roots, directions = np.linalg.svd(terms_at(axes, train), full_matrices=False)
     return vectors, roots**2, terms_at(axes, x) @ directions.T * roots
 

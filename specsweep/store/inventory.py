@@ -19,6 +19,7 @@ from specsweep.settings import Settings
 from specsweep.settings.attaching import RECIPES
 from specsweep.store import layout, parquet, records
 from specsweep.store.folder import Folder
+from specsweep.store.index import RunIndex
 from specsweep.store.scanning import read_sound
 from specsweep.store.survey import Survey, has_current_layout, newer_release, other_tables
 
@@ -65,6 +66,7 @@ class Inventory:
         self._inputs, damaged = records.checked_attachments(folder)
         self._damaged.update(damaged)
         self._refuse_unknown_columns()
+        self.index = RunIndex(folder, self.survey.seals["runs"])
         for row in self._rows(whole=whole_rows):
             self._enter(row)
 
@@ -84,9 +86,12 @@ class Inventory:
                 raise newer_release(self.folder, lacking)
 
     def _rows(self, *, whole: bool) -> Iterable[dict[str, Any]]:
-        paths = [layout.table_file("runs", stem) for stem in self.survey.seals["runs"]]
         columns = list(layout.RUN_COLUMNS) if whole else _COLUMNS
-        parts, damaged = read_sound(self.folder, paths, lambda runs: runs.select(columns))
+        parts = list(self.index.rows(columns))
+        rest, damaged = read_sound(
+            self.folder, self.index.lacking, lambda runs: runs.select(columns)
+        )
+        parts += rest
         self._damaged.update(damaged)
         if whole:
             self.whole_rows = parts

@@ -11,7 +11,7 @@ import xxhash
 
 _MARKER = b"specsweep-seal "
 _BLANK_HASH = "0" * 16
-_FIELDS = re.compile(rb"[0-9a-f]{16} format=(\d+) numerics=(\d+) columns=(\w*) about=(\w*)")
+_FIELDS = re.compile(rb"([0-9a-f]{16}) format=(\d+) numerics=(\d+) columns=(\w*) about=(\w*)")
 
 
 class BrokenSeal(ValueError):
@@ -23,6 +23,7 @@ class Seal(NamedTuple):
     numerics_version: int
     columns: str = ""  # an id of the column names
     about: str = ""  # for a measurement, an id of all that its numbers depend on
+    file_hash: str = ""  # once it has been read
 
     @property
     def blank(self) -> str:
@@ -54,4 +55,5 @@ def read_seal(path: str, content: bytes) -> Seal | None:
     fields = _FIELDS.match(content, start)
     if not (fields and content.startswith(_hash(path, content, start), start)):
         raise BrokenSeal(path)
-    return Seal(int(fields[1]), int(fields[2]), fields[3].decode(), fields[4].decode())
+    file_hash, format_version, numerics_version, columns, about = map(bytes.decode, fields.groups())
+    return Seal(int(format_version), int(numerics_version), columns, about, file_hash)

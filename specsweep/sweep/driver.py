@@ -145,6 +145,7 @@ def carry_out(
     after = replace(planned, inventory=inventory)
     if writer.patiently(partial(share_measurements, after)):
         inventory = Inventory(folder, inventory)
+    inventory.index.update()
     return Results(inventory)
 
 
