@@ -25,9 +25,9 @@ class Estimate(NamedTuple):
 @cache
 def _outer_rank(count: int) -> int:
     """The largest k for which the k-th values from each end enclose the median 95% of the time."""
-    from scipy.special import bdtr  # the binomial law, without the second that scipy.stats takes
-
-    return int(np.sum(bdtr(np.arange(count), count, 0.5) <= 0.025))
+    k = np.arange(1, count)
+    log_chances = np.cumsum([-count * math.log(2), *np.log((count - k + 1) / k)])  # binomial
+    return int(np.sum(np.cumsum(np.exp(log_chances)) <= 0.025))
 
 
 def _levels(seeds: Integers) -> list[Integers]:

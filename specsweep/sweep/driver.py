@@ -108,9 +108,7 @@ def work_through(
             with with_cores(usable_cores()):
                 _run_serially(ledger, stop)
         elif ledger.open:
-            from specsweep.sweep.ray.tuning import tune_runs  # Ray takes seconds to import
-
-            tune_runs(ledger, stop, workers, address or os.getenv("RAY_ADDRESS"))
+            _run_on_ray(ledger, stop, workers, address or os.getenv("RAY_ADDRESS"))
     return writer
 
 
@@ -179,6 +177,18 @@ def _open_for_writing(planned: Plan, say: Callable[[str], None]) -> Inventory:
     except OSError as error:
         raise folder.unwritable(error) from None
     return inventory
+
+
+def _run_on_ray(
+    ledger: Ledger, stop: StopRequest, workers: int | None, address: str | None
+) -> None:
+    from specsweep.sweep.ray.session import connected  # slow to import
+
+    local_workers = min(workers or usable_cores(), max(ledger.most_at_once, len(ledger.open)))
+    with connected(address, local_workers, ledger.progress.say, stop) as session:
+        from specsweep.sweep.ray.tuning import tune_runs  # while the workers are importing too
+
+        tune_runs(ledger, stop, workers, session)
 
 
 def _run_serially(ledger: Ledger, stop: StopRequest) -> None:

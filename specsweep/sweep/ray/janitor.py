@@ -8,12 +8,14 @@ import contextlib
 import shutil
 import signal
 import sys
+import time
 
 import psutil
 
 # Set to the scratch folder while Ray starts. Its processes inherit it, and so can be told from all
 # others even when their parent is dead.
 MARK = "SPECSWEEP_PRIVATE_RAY"
+_PATIENCE_SECONDS = 2
 
 
 def _marked(scratch: str) -> list[psutil.Process]:
@@ -29,12 +31,13 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler signals every process of a job
     scratch = sys.argv[1]
     sys.stdin.read()
-    for _ in range(2):  # one may have started another just before it was killed
-        processes = _marked(scratch)
+    # One may start another just before it is killed. The dead have no environment.
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while (processes := _marked(scratch)) and time.monotonic() < deadline:
         for process in processes:
             with contextlib.suppress(psutil.Error):
                 process.kill()
-        psutil.wait_procs(processes, timeout=0.3)
+        time.sleep(0.02)
     shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -98,7 +98,13 @@ def _start_private(scratch: Path, workers: int) -> str:
     def postpone(node: Node, **options: Any) -> None:
         postponed.append((node, options))
 
-    with environment(for_ray), replaced(Node, "start_api_server", postpone):
+    with (
+        environment(for_ray),
+        replaced(Node, "start_api_server", postpone),
+        replaced(Node, "start_log_monitor", lambda node: None),  # it only copies logs to drivers
+        # Ray would import the dashboard's libraries to see that they are there. We require them.
+        replaced(utils, "get_dashboard_dependency_error", lambda: None),
+    ):
         ray.init(
             address="local",  # a bare init would join any cluster running on this machine
             num_cpus=workers,

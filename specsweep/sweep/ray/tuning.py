@@ -18,7 +18,7 @@ from specsweep.sweep.planning import Work
 from specsweep.sweep.ray.deaths import DeathAwareEvents
 from specsweep.sweep.ray.dispatch import Dispatcher
 from specsweep.sweep.ray.gpus import Gpus
-from specsweep.sweep.ray.session import Session, connected, environment, replaced
+from specsweep.sweep.ray.session import Session, environment, replaced
 from specsweep.sweep.ray.watchdog import watching_ray
 from specsweep.sweep.ray.worker import SpecsweepWorker
 from specsweep.sweep.signals import StopRequest
@@ -92,13 +92,8 @@ def _silenced(name: str) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def tune_runs(ledger: Ledger, stop: StopRequest, workers: int | None, address: str | None) -> None:
-    local_workers = min(workers or usable_cores(), max(ledger.most_at_once, len(ledger.open)))
-    with (
-        connected(address, local_workers, ledger.progress.say, stop) as session,
-        watching_ray(stop),
-        closing(Gpus(ledger)) as gpus,
-    ):
+def tune_runs(ledger: Ledger, stop: StopRequest, workers: int | None, session: Session) -> None:
+    with watching_ray(stop), closing(Gpus(ledger)) as gpus:
         gpus.try_out(stop)
         ledger.progress.start()
         stalls = Stalls(ledger.progress.say)
