@@ -30,7 +30,7 @@ class Rescaled(Simulator):
         outputs = a * inner + b
         weights = slope * outputs + offset
         arrays = outputs.__array_namespace__()  # NumPy, or JAX inside a batch
-        return outputs, arrays.append(gradient, arrays.stack([weights @ inner, weights.sum()]))
+        return outputs, arrays.concat([gradient, arrays.asarray([weights @ inner, weights.sum()])])
 
     def jacobian(self, parameters: Floats, points: Floats) -> tuple[Floats, Floats]:
         a, b = parameters[-2], parameters[-1]

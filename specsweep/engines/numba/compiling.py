@@ -36,15 +36,17 @@ def dense(array: Floats, *shape: int) -> Floats:
 
 
 class Compiling(Simulator):
+    def compile[Function: Callable[..., Any]](self, function: Function) -> Function:
+        return cast(Function, _compiled(function))
+
+
+class OnKernel(Compiling):
     _n_parameters: int
     _n_features: int
 
     def _gradient_kernel(self) -> tuple[Any, tuple[Any, ...]]:
         """A kernel, and the arguments that come before those which `kernel.evaluate` ends with."""
         raise NotImplementedError
-
-    def compile[Function: Callable[..., Any]](self, function: Function) -> Function:
-        return cast(Function, _compiled(function))
 
     def epochs(self, update: Any, n_moments: int, options: tuple[float, ...]) -> Epochs:
         kernel, program = self._gradient_kernel()

@@ -70,7 +70,7 @@ class Scratch(NamedTuple):
     @classmethod
     def allocate(cls, packed: Packed, n_features: int, precision: str) -> Scratch:
         dim = packed.permutations.shape[1]
-        n_slots = packed.first_slope + len(packed.term_masks) * n_features
+        n_slots = packed.first_slope + len(packed.slope_features)
         mixes = int(np.count_nonzero(packed.passes[:, ROTATIONS] == MIX))
         rows = partial(aligned_rows, dtype=precision, wide=dim <= _MOST_AMPLITUDES_FOR_WIDE_ROWS)
         tile = rows(_FIRST_INPUT + n_features)
@@ -133,15 +133,14 @@ def _prepare(packed: Packed, scratch: Scratch, parameters: Floats) -> None:
 @routine
 def _input_angles(packed: Packed, scratch: Scratch, points: Floats) -> None:
     """In float64 always, since these angles can be large."""
-    angles, lanes, n_features = scratch.angles, scratch.tile.shape[1], points.shape[1]
+    angles, lanes = scratch.angles, scratch.tile.shape[1]
     for at in range(len(angles)):
         angles[at] = 0.0
     for term in range(len(packed.term_masks)):
-        for feature in range(n_features):
-            slope = scratch.slots[packed.first_slope + term * n_features + feature]
+        for entry in range(packed.term_slopes[term], packed.term_slopes[term + 1]):
+            slope, feature = scratch.slots[packed.first_slope + entry], packed.slope_features[entry]
             for lane in range(len(points)):
-                x = points[lane, feature]
-                angles[np.uintp(term * lanes + lane)] += slope * x
+                angles[np.uintp(term * lanes + lane)] += slope * points[lane, np.uintp(feature)]
     cos_sin(angles, scratch.term_cos, scratch.term_sin, len(angles))
 
 
@@ -248,12 +247,12 @@ def _measure(packed: Packed, work: Rows, psi: int, adjoint: int) -> Vector:
 
 @routine
 def _slope_derivatives(packed: Packed, scratch: Scratch, pattern: int, by_phase: int) -> None:
-    dim, n_features = packed.permutations.shape[1], len(scratch.tile) - _FIRST_INPUT
+    dim = packed.permutations.shape[1]
     for term in range(packed.patterns[pattern, FIRST_TERM], packed.patterns[pattern, LAST_TERM]):
         by_angle = passes.signed_sum(scratch.work, by_phase, dim, packed.term_masks[term])
-        for feature in range(n_features):
-            slot = packed.first_slope + term * n_features + feature
-            _add_total(scratch, slot, by_angle * load(scratch.tile, _FIRST_INPUT + feature))
+        for entry in range(packed.term_slopes[term], packed.term_slopes[term + 1]):
+            x = load(scratch.tile, _FIRST_INPUT + packed.slope_features[entry])
+            _add_total(scratch, packed.first_slope + entry, by_angle * x)
 
 
 @routine

@@ -10,16 +10,16 @@ from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.lowering import lower
 from specsweep.engines.numba.caching import entry_point
-from specsweep.engines.numba.compiling import NOTHING, Compiling, dense
+from specsweep.engines.numba.compiling import NOTHING, OnKernel, dense
 from specsweep.engines.numba.epochs import MATRIX, VECTOR
 from specsweep.engines.numba.kernel import Scratch, differentiate, evaluate
 from specsweep.engines.numba.packing import pack
 
 
-class NumbaSimulator(Compiling):
+class NumbaSimulator(OnKernel):
     def __init__(self, circuit: Circuit, precision: str) -> None:
         self._n_parameters, self._n_features = circuit.n_parameters, circuit.n_features
-        packed = pack(lower(circuit.light_cone), circuit.n_features)
+        packed = pack(lower(circuit.light_cone))
         self._program = packed, Scratch.allocate(packed, circuit.n_features, precision)
         self._evaluate = self._bound(evaluate, VECTOR, MATRIX, *[VECTOR] * 4)
 

@@ -40,7 +40,9 @@ class Packed(NamedTuple):
     backwards: Integers
     permutations: NDArray[np.uint32]
     patterns: Integers
-    term_masks: Integers  # term t has its slope for feature f in slope slot t · features + f
+    term_masks: Integers
+    term_slopes: Integers  # term t has the slopes from entry t up to entry t + 1
+    slope_features: Integers
     links: Integers  # rows of (slot, parameter): the slot gains coefficient · θ[parameter]
     coefficients: Floats
     readout_masks: Integers  # rows of (flip, sign)
@@ -75,7 +77,7 @@ def _in_groups(qubits: list[int]) -> list[list[int]]:
     return [group[::-1].tolist() for group in from_the_top[::-1]]
 
 
-def pack(program: Program, n_features: int) -> Packed:
+def pack(program: Program) -> Packed:
     passes: list[tuple[int, ...]] = []
     forwards: list[_Step] = []
     backwards: list[list[_Step]] = []
@@ -114,16 +116,19 @@ def pack(program: Program, n_features: int) -> Packed:
         backwards.append(back)
 
     masks: list[int] = []
-    ranges, row = [], 0
+    features: list[int] = []
+    ranges, term_slopes, row = [], [0], 0
     for terms in patterns:
         is_trained = any(is_trainable(angle) for _, angle in terms)
         ranges.append((len(masks), len(masks) + len(terms), is_trained, row if terms else NO_TABLE))
         if terms:
             row += 2 * dim
         for mask, angle in terms:
-            first = phase + len(masks) * n_features
-            slots += [(first + term.feature, (term,)) for term in scaled(angle, -0.5)]
+            for term in scaled(angle, -0.5):
+                slots.append((phase + len(features), (term,)))
+                features.append(term.feature)
             masks.append(mask)
+            term_slopes.append(len(features))
 
     table = AngleTable.of(slots)
     return Packed(
@@ -133,6 +138,8 @@ def pack(program: Program, n_features: int) -> Packed:
         permutations=np.array([program.sources(cnots) for cnots in permutations], np.uint32),
         patterns=np.array(ranges, int).reshape(-1, 4),
         term_masks=np.array(masks, int),
+        term_slopes=np.array(term_slopes, int),
+        slope_features=np.array(features, int),
         links=np.column_stack([table.row, table.parameter]),
         coefficients=table.coefficient,
         readout_masks=np.array([(term.flip, term.sign) for term in program.readout], int),

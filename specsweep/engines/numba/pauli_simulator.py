@@ -9,7 +9,7 @@ from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.pauli_lowering import lower_to_paulis
 from specsweep.engines.numba.caching import entry_point
-from specsweep.engines.numba.compiling import NOTHING, Compiling, dense
+from specsweep.engines.numba.compiling import NOTHING, OnKernel, dense
 from specsweep.engines.numba.epochs import MATRICES, MATRIX, VECTOR
 from specsweep.engines.numba.pauli_kernel import PauliScratch, evaluate
 from specsweep.engines.numba.pauli_plan import Itinerary
@@ -17,7 +17,7 @@ from specsweep.engines.numba.pauli_plan import Itinerary
 _NO_POINTS = np.empty((2, 0, 0))
 
 
-class PauliSimulator(Compiling):
+class PauliSimulator(OnKernel):
     def __init__(self, circuit: Circuit, precision: str) -> None:
         self._n_parameters, self._n_features = circuit.n_parameters, circuit.n_features
         self._plan = Itinerary.of(lower_to_paulis(circuit.light_cone))
