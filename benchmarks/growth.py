@@ -37,7 +37,7 @@ def two_cores(qubits: int) -> str:
     for count in (1, 2):
         os.sched_setaffinity(0, cores[:count])
         started = time.perf_counter()
-        specsweep.train(wide.replace(epochs=2 ** (20 - qubits)))
+        specsweep.train(wide.replace(epochs=2 ** (22 - qubits)))
         times.append(time.perf_counter() - started)
     return f"{times[0] / times[1]:.2f} times as fast on two cores"
 

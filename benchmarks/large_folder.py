@@ -12,12 +12,15 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+
 import specsweep
 from specsweep.measurements.measuring import Subject
 from specsweep.store import contents
 from specsweep.store.folder import Folder
 from specsweep.training.loop import Training, advance
 from specsweep.training.model import Model
+from specsweep.training.state import State
 
 JOB = f"""
 grid:
@@ -37,11 +40,17 @@ def fill(folder: Path) -> None:
     list(advance([training]))
     run = training.finish()
     columns = robustness.measure(Subject(run.model.parts, run.end.state.parameters))
+    generator, moments = np.random.default_rng(0), list(run.end.state.optimiser)
     for work in specsweep.plan(job, folder).work:
-        files = contents.run_files(work.settings, run)
+        # Equal parameters would make the index smaller than a real one.
+        start, end, *rest = generator.random((2 + len(moments), len(run.initial_parameters)))
+        state = State(run.end.state.epoch, end, dict(zip(moments, rest, strict=True)))
+        own = run._replace(initial_parameters=start, end=run.end._replace(state=state))
+        files = contents.run_files(work.settings, own)
         files |= contents.measurement_files(robustness, work.settings, columns)
         for path, content in files.items():
             Folder(folder).write(path, content)
+    specsweep.run(job, folder, quiet=True)  # which finds all done, and makes the index
 
 
 def measure(*words: object) -> str:
