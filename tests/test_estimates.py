@@ -23,7 +23,7 @@ from specsweep.sweep.tasks import Task, perform
 def status(name):
     return 1024 * int(re.search(name + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 
-for changes in ({}, {"optimizer": "gauss_newton"}, {"batch_size": 2}):  # to compile the kernels
+for changes in ({}, {"optimizer": "gauss_newton"}, {"n_qubits": 2}):  # to compile the kernels
     list(perform([Task(Settings(epochs=1, **changes), ())]))
 for line in sys.stdin.readlines():
     if os.fork():

@@ -12,6 +12,9 @@ from filelock import FileLock
 
 from specsweep.version import source_hash
 
+# For the signatures of entry points.
+VECTOR, MATRIX, MATRICES = numba.float64[::1], numba.float64[:, ::1], numba.float64[:, :, ::1]
+
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     # Numba watches only the file that defines a function, and not those of the routines that it

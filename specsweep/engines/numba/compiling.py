@@ -9,8 +9,8 @@ import numpy as np
 from numba.extending import overload
 
 from specsweep.arrays import Floats, maths_of
-from specsweep.engines.numba.caching import compiled
-from specsweep.engines.numba.epochs import VECTOR, epochs_for
+from specsweep.engines.numba.caching import VECTOR, compiled
+from specsweep.engines.numba.epochs import epochs_for
 from specsweep.engines.protocol import Epochs, Simulator
 
 _DOUBLE = np.dtype(np.float64)  # which NumPy takes sooner than the type

@@ -7,9 +7,7 @@ import numba
 import numpy as np
 
 from specsweep.arrays import Floats
-from specsweep.engines.numba.caching import compiled, entry_point
-
-VECTOR, MATRIX, MATRICES = numba.float64[::1], numba.float64[:, ::1], numba.float64[:, :, ::1]
+from specsweep.engines.numba.caching import MATRICES, MATRIX, VECTOR, compiled, entry_point
 
 
 def _epochs(

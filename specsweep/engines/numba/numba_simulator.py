@@ -9,9 +9,8 @@ import numpy as np
 from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.lowering import lower
-from specsweep.engines.numba.caching import entry_point
+from specsweep.engines.numba.caching import MATRIX, VECTOR, entry_point
 from specsweep.engines.numba.compiling import NOTHING, OnKernel, dense
-from specsweep.engines.numba.epochs import MATRIX, VECTOR
 from specsweep.engines.numba.kernel import Scratch, differentiate, evaluate
 from specsweep.engines.numba.packing import pack
 

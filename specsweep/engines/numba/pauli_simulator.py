@@ -8,9 +8,8 @@ import numpy as np
 from specsweep.arrays import Floats
 from specsweep.circuits.gates import Circuit
 from specsweep.circuits.pauli_lowering import lower_to_paulis
-from specsweep.engines.numba.caching import entry_point
+from specsweep.engines.numba.caching import MATRICES, MATRIX, VECTOR, entry_point
 from specsweep.engines.numba.compiling import NOTHING, OnKernel, dense
-from specsweep.engines.numba.epochs import MATRICES, MATRIX, VECTOR
 from specsweep.engines.numba.pauli_kernel import PauliScratch, evaluate
 from specsweep.engines.numba.pauli_plan import Itinerary
 

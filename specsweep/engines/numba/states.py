@@ -11,9 +11,8 @@ from specsweep.circuits.angles import AngleTable
 from specsweep.circuits.gates import Angle, scaled
 from specsweep.circuits.lowering import Program
 from specsweep.engines.numba import passes
-from specsweep.engines.numba.caching import entry_point
+from specsweep.engines.numba.caching import MATRIX, entry_point
 from specsweep.engines.numba.compiling import dense
-from specsweep.engines.numba.epochs import MATRIX
 from specsweep.engines.numba.passes import get, put, times
 from specsweep.engines.numba.scalars import cos_sin
 from specsweep.engines.numba.simd import Rows, aligned_rows, kernel, load, routine, splat
