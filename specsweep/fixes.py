@@ -14,7 +14,8 @@ from specsweep.data.datasets import Dataset
 from specsweep.errors import InputError
 from specsweep.settings import Settings
 from specsweep.training.model import Model
-from specsweep.training.quadrature import Nodes, rule_for
+from specsweep.training.quadrature import evenly_weighted
+from specsweep.training.rule_kinds import RuleKind, gauss_nodes
 
 TRAINING = "training"
 CHECKPOINT = "checkpoint"
@@ -35,6 +36,7 @@ class Fix(NamedTuple):
 
 
 _MORE_NODES_THEN = 20  # at most, under the looser bound of 0.1.0
+_MOST_WORK_THEN = 5e9
 
 
 def _had_unsound_nodes(settings: Settings) -> bool:
@@ -43,14 +45,15 @@ def _had_unsound_nodes(settings: Settings) -> bool:
     assert isinstance(data, Dataset)
     if np.diff(np.unique(data.rows.pool.x[:, 0])).min() > 1e-12:  # far above rounding
         return False
-    model = Model(settings.parts.exact())
-    samples = (sample for sample in (model.train, model.test) if len(sample.y))
-    return any(
-        not rule_for(sample.x.tobytes(), Nodes(kind.number + _MORE_NODES_THEN))
-        for sample in samples
-        for kind in model.kinds_of_rule(sample)
-        if not kind.period  # there was no other kind then
-    )
+    model = Model(settings.parts)
+    if data.n_features > 1 or not np.isfinite(settings.parts.model.band.highest):
+        return False
+    for x in (sample.x[:, 0] for sample in (model.train, model.test) if len(sample.y)):
+        nodes = gauss_nodes(settings.parts.model.band, np.ptp(x), settings.parts.engine.precision)
+        had_rule = nodes <= 0.9 * len(np.unique(x)) and len(x) * nodes**2 <= _MOST_WORK_THEN
+        if had_rule and not evenly_weighted(x, RuleKind(nodes + _MORE_NODES_THEN)):
+            return True
+    return False
 
 
 def _has_repeated_points(settings: Settings) -> bool:

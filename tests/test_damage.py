@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 import specsweep
 from specsweep import InputError
-from specsweep.store import index, records
+from specsweep.store import index, parquet, records
 from specsweep.store.folder import Folder
 from specsweep.store.inventory import Inventory
 from specsweep.store.results import Results
@@ -231,3 +231,18 @@ def test_the_index_never_stands_in_for_a_run_that_has_changed(job, out, indexed)
     runs = Results(Inventory(Folder(out), whole_rows=True)).runs
     found = runs.filter(run_id=victim.stem)["seconds"].item()
     assert found == pl.read_parquet(victim)["seconds"].item() != seconds
+
+
+def test_an_index_with_the_columns_of_another_release_is_made_again(job, whole, out, indexed):
+    victim, content = indexed[0], indexed[0].read_bytes()
+    narrower = parquet.decode(content).drop_columns("init_std")
+    victim.write_bytes(parquet.encode(f".index/{victim.name}", narrower, 1))
+    assert specsweep.table(out, "runs").equals(specsweep.table(whole, "runs"))
+    sweep(job, out)
+    assert victim.read_bytes() == content
+
+
+def test_an_index_that_can_be_neither_listed_nor_written_is_done_without(job, whole, out, indexed):
+    shutil.rmtree(out / ".index")
+    (out / ".index").write_text("in the way")
+    assert sweep(job, out).runs.equals(specsweep.load(whole).runs)

@@ -7,6 +7,7 @@ import pennylane as qml
 import polars as pl
 import pytest
 from conftest import SMALL
+from polars.testing import assert_frame_equal
 
 import specsweep
 from specsweep import RunError, Settings
@@ -15,7 +16,9 @@ from specsweep.engines.numba.halves import with_cores
 from specsweep.engines.numba.numba_simulator import NumbaSimulator
 from specsweep.training import cost, descent
 from specsweep.training.model import Model
-from specsweep.training.quadrature import Nodes, Quadrature
+from specsweep.training.quadrature import Quadrature
+from specsweep.training.rule_kinds import RuleKind
+from specsweep.training.run_parts import Parts
 
 PAIRS = {  # of block b, on four qubits
     "none": lambda b: [],
@@ -124,7 +127,7 @@ def test_x_values_closer_than_rounding_give_the_loss_of_all_points():
 @pytest.mark.parametrize("name", ["loss", "spectrum"])
 def test_a_shortcut_that_is_wrong_fails_the_run(monkeypatch, name):
     if name == "loss":
-        monkeypatch.setattr(Model, "kinds_of_rule", lambda *_: [Nodes(16)])
+        monkeypatch.setattr(Parts, "rule_kinds", lambda *_, **__: [RuleKind(16)])
     else:
         on_nodes = Quadrature.on_nodes
         monkeypatch.setattr(
@@ -134,10 +137,11 @@ def test_a_shortcut_that_is_wrong_fails_the_run(monkeypatch, name):
         specsweep.train(Settings(epochs=2))
 
 
-@pytest.mark.parametrize("count", [300, 60_000])  # the second goes stretch by stretch
+@pytest.mark.parametrize("count", [300, 60_000])  # the second goes segment by segment
 @pytest.mark.parametrize("spacing", ["even", "random", "clustered", "repeated"])
 @pytest.mark.parametrize(
-    ("layers", "scale", "most"), [(60, 1, 72), (15, 2 * np.pi, 31), (9, -40.1, 19), (2, 1, 5)]
+    ("layers", "scale", "most"),
+    [(60, 1, 72), (15, 2 * np.pi, 31), (9, -40.1, 19), (40, 200.1, 81), (2, 1, 5)],
 )
 def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(
     spacing, count, layers, scale, most
@@ -166,7 +170,7 @@ def test_few_nodes_give_the_loss_of_all_points_at_the_edge_of_the_band(
         ({"encoding": [1, 1.5], "input_shift": 0.3, "depolarizing": 0.01}, 31),
         ({"encoding": [1, 1 + 1e-13]}, 48),  # so nearly periodic that only rounding tells
         ({"encoding": [1, 2**0.5]}, 52),
-        ({"input_scale": "200pi"}, 200),  # the points fall on two phases
+        ({"input_scale": "200pi"}, 3),  # two phases, one of them at both ends of the period
     ],
 )
 def test_a_periodic_circuit_takes_one_node_for_each_frequency(changes, nodes):
@@ -181,7 +185,14 @@ def test_a_periodic_circuit_takes_one_node_for_each_frequency(changes, nodes):
 
 @pytest.mark.parametrize("batch_size", ["full", 5])
 @pytest.mark.parametrize(
-    "changes", [{}, {"optimizer": "sgd", "schedule": "cosine"}, {"depolarizing": 0.01}]
+    "changes",
+    [
+        {},
+        {"optimizer": "sgd", "schedule": "cosine"},
+        {"depolarizing": 0.01},
+        {"trainable_output": True},
+        {"trainable_output": True, "depolarizing": 0.01},
+    ],
 )
 def test_many_epochs_in_one_call_equal_one_call_a_step(changes, batch_size, monkeypatch):
     settings = Settings(**SMALL | changes | {"n_points": 61, "epochs": 37}, batch_size=batch_size)
@@ -190,8 +201,33 @@ def test_many_epochs_in_one_call_equal_one_call_a_step(changes, batch_size, monk
     at_once = specsweep.train(settings)
     monkeypatch.setattr(descent.ManyEpochsACall, "of", lambda model: None)
     stepwise = specsweep.train(settings)
-    assert at_once.spectra.equals(stepwise.spectra)
-    assert at_once.losses.equals(stepwise.losses)
+    assert_frame_equal(at_once.spectra, stepwise.spectra, rel_tol=0, abs_tol=1e-12)
+    assert_frame_equal(at_once.losses, stepwise.losses, rel_tol=0, abs_tol=1e-12)
+    np.testing.assert_allclose(at_once.final_parameters, stepwise.final_parameters, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("x", "scale", "nodes"),
+    [
+        (np.arange(20_000) % 50 / 50, 1, 50),
+        (1900 + np.arange(1500) / 12, "2pi", 12),  # months, which repeat only up to rounding
+    ],
+)
+def test_points_that_repeat_are_simulated_once(x, scale, nodes):
+    model = Model(Settings(input_scale=scale).parts)
+    sample = Sample(x[:, None], np.random.default_rng(0).normal(size=len(x)))
+    few, every = (model.parts.loss.over(sample, rule) for rule in (model.quadrature(sample), None))
+    assert len(few.nodes) == nodes
+    found = (each.gradient(model.simulator, model.initial_parameters()) for each in (few, every))
+    (at_nodes, gradient), (at_points, expected) = found
+    assert few.value(at_nodes) == pytest.approx(every.value(at_points), abs=1e-10)
+    np.testing.assert_allclose(gradient, expected, atol=1e-10)
+
+
+def test_a_rule_is_built_where_it_saves_more_than_it_takes():
+    wide = Settings(encoding="linear", input_scale="2pi")
+    found = [cost.nodes(wide.replace(n_points=n).parts) for n in (600, 2200, 6000, 1_000_000)]
+    assert found == [600, 549, 549, 549]
 
 
 def test_a_million_points_still_train_on_few_nodes():

@@ -27,6 +27,12 @@ class Size(NamedTuple):
     def band(self) -> Band:
         return Band(self.reach, self.spacing)
 
+    @property
+    def seconds_a_point(self) -> float:
+        """Roughly, for a gradient. It is the same on every machine, since numbers hang on it."""
+        numbers = (4.0 if self.channels else 2.0) ** self.felt_qubits
+        return 4e-10 * (numbers + 4) * (self.rotations + 3 * self.mixes + 3)
+
     @classmethod
     def of(cls, circuit: Circuit) -> Size:
         felt, band = circuit.light_cone, band_of(circuit)

@@ -64,8 +64,10 @@ class Simulator(Protocol):
                 rows.append(self.outputs(moved, points))
         return np.array(rows)
 
-    def epochs(self, update: Any, n_moments: int, options: tuple[float, ...]) -> Epochs | None:
-        """A way to take many epochs of `BatchedRun`'s `update` in one call, if there is one."""
+    def epochs(
+        self, update: Any, n_moments: int, options: tuple[float, ...], *, rescaled: bool
+    ) -> Epochs | None:
+        """A way to take many epochs in one call, if there is one. `BatchedRun` has the terms."""
         return None
 
     def compile[Function: Callable[..., Any]](self, function: Function) -> Function:

@@ -58,7 +58,7 @@ def states_cost(parts: Parts, count: int) -> Cost:
     if parts.circuit.gates.n_channels:
         raise InputError("is defined for pure states; take it in a job whose circuit has no noise")
     memory = (2000 + 200 * size.mixes) * 2**size.qubits + 16_000 * size.parameters + 16 * count
-    each = gradient_seconds(parts, 1) / 6 * 2 ** (size.qubits - size.felt_qubits)
+    each = 3e-10 * (size.gates + 3 * size.qubits) * (2**size.qubits + 10)
     return Cost(int(memory), count * each)
 
 

@@ -11,6 +11,7 @@ from itertools import batched
 import polars as pl
 
 from specsweep import values
+from specsweep.errors import InputError
 from specsweep.fixes import numerics_version
 from specsweep.store import layout, parquet
 from specsweep.store.folder import Folder
@@ -36,7 +37,11 @@ class RunIndex:
         return [layout.table_file("runs", run_id) for run_id in self._lacking]
 
     def rows(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        for stem in sorted(self._folder.sizes(_DIRECTORY, _SUFFIX)):
+        try:
+            stems = sorted(self._folder.sizes(_DIRECTORY, _SUFFIX))
+        except InputError:
+            return
+        for stem in stems:
             path = f"{_DIRECTORY}/{stem}{_SUFFIX}"
             rows = self._current(path, columns)
             if rows is None:

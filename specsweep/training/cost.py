@@ -5,24 +5,27 @@ from specsweep.circuits.bases import bases_of
 from specsweep.engines import mixed
 from specsweep.engines.lightning import REFERENCE
 from specsweep.errors import InputError, Problem
-from specsweep.training.quadrature import Nodes, rule_cost
+from specsweep.training.rule_kinds import RuleKind
 from specsweep.training.run_parts import Parts
 
 _DRAW_SECONDS = 5e-8
 
 
-def _best_rule(parts: Parts) -> Nodes:
-    kinds = parts.kinds_of_rule(parts.model.size.band, parts.data.span, parts.data.n_train)
-    return kinds[0] if kinds else Nodes(0)
+def _rule(parts: Parts) -> RuleKind | None:
+    kinds = parts.rule_kinds(parts.model.size.band, parts.data.span, parts.data.n_train)
+    return kinds[0] if kinds else None
 
 
 def _rule_cost(parts: Parts) -> tuple[float, float]:
-    return rule_cost(parts.data.n_train, _best_rule(parts))
+    """Seconds and bytes, with those of the test points."""
+    kind, points = _rule(parts), parts.data.n_train
+    return (1.5 * kind.seconds(points), kind.memory_bytes(points)) if kind else (0, 0)
 
 
 def nodes(parts: Parts) -> int:
-    """How many points a loss over the whole data set evaluates."""
-    return _best_rule(parts).number or parts.data.n_train
+    """How many points a loss over the whole data set evaluates, or more if they repeat."""
+    kind = _rule(parts)
+    return kind.nodes if kind else parts.data.n_train
 
 
 def _records(parts: Parts) -> int:
@@ -123,6 +126,8 @@ def _step_seconds(parts: Parts) -> float:
     if parts.estimator.gradient == "spsa":
         return 1e-4 + max(words, 1) * exact * 2 / 3 + 2 * draws
     extra = parts.optimiser.extra_cost(points, size.parameters)[0]
+    if not parts.loss.is_quadratic:  # it needs the outputs first, and a call for each step
+        extra += 1e-5 + exact / 3
     return parts.optimiser.gradients_per_step * exact + extra
 
 
@@ -138,4 +143,6 @@ def training_seconds(parts: Parts) -> float:
     """With its finishing."""
     steps = (parts.duration.epochs + 1) * parts.batches.count
     training = steps * _step_seconds(parts) + parts.duration.n_records * output_seconds(parts)
+    if parts.batches.count > 1:  # shuffling
+        training += parts.duration.epochs * (2e-5 + 1e-8 * parts.data.n_train)
     return parts.engine.start_seconds + training + finishing_seconds(parts)

@@ -107,7 +107,8 @@ class ManyEpochsACall:
         is_plain = isinstance(parts.loss, MeanSquaredError) and parts.estimator.is_exact
         if not (is_plain and isinstance(optimiser, FirstOrder)):
             return None
-        take = model.simulator.epochs(optimiser.update, len(optimiser.moments), optimiser.options)
+        about = optimiser.update, len(optimiser.moments), optimiser.options
+        take = model.plain_simulator.epochs(*about, rescaled=model.is_rescaled)
         return cls(model, optimiser, take) if take else None
 
     def _by_point(self, epochs: range) -> tuple[Floats, Floats, Floats]:
@@ -149,7 +150,7 @@ def as_batched(model: Model) -> BatchedRun | None:
     assert isinstance(objective, LeastSquares)
     return BatchedRun(
         simulator=model.plain_simulator,
-        rescaled=parts.circuit.trainable_output,
+        rescaled=model.is_rescaled,
         nodes=objective.nodes,
         slope=objective.slope,
         offset=objective.offset,

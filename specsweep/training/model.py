@@ -18,7 +18,7 @@ from specsweep.engines.protocol import Simulator
 from specsweep.engines.rescaled import Rescaled
 from specsweep.errors import InputError
 from specsweep.training.losses import Objective
-from specsweep.training.quadrature import Nodes, Quadrature, rule_for
+from specsweep.training.quadrature import Quadrature, rule_for
 from specsweep.training.run_parts import Parts
 
 
@@ -50,23 +50,21 @@ class Model:
             return self.parts.model.simulator(self.parts.engine.precision)
         return self.parts.engine.simulator(self.circuit.linear)
 
+    @property
+    def is_rescaled(self) -> bool:
+        return self.parts.is_circuit and self.parts.circuit.trainable_output
+
     def with_output(self, simulator: Simulator) -> Simulator:
-        is_rescaled = self.parts.is_circuit and self.parts.circuit.trainable_output
-        return Rescaled(simulator) if is_rescaled else simulator
+        return Rescaled(simulator) if self.is_rescaled else simulator
 
     @cached_property
     def simulator(self) -> Simulator:
         return self.with_output(self.plain_simulator)
 
-    def kinds_of_rule(self, sample: Sample) -> list[Nodes]:
+    def quadrature(self, sample: Sample, *, for_test: bool = False) -> Quadrature | None:
         band, length = self.parts.model.band, float(np.ptp(sample.x))
-        kinds = self.parts.kinds_of_rule(band, length, len(sample.x))
-        distinct = len(np.unique(sample.x)) if kinds else 0
-        return [kind for kind in kinds if kind.pays_for(distinct)]
-
-    def quadrature(self, sample: Sample) -> Quadrature | None:
-        rules = (rule_for(sample.x.tobytes(), kind) for kind in self.kinds_of_rule(sample))
-        return next(filter(None, rules), None)
+        kinds = self.parts.rule_kinds(band, length, len(sample.x), for_test=for_test)
+        return next(filter(None, (rule_for(sample.x.tobytes(), kind) for kind in kinds)), None)
 
     @cached_property
     def train_quadrature(self) -> Quadrature | None:
@@ -88,7 +86,7 @@ class Model:
     def test_objective(self) -> Objective | None:
         if not len(self.test.y):
             return None
-        return self.parts.loss.over(self.test_inputs, self.quadrature(self.test))
+        return self.parts.loss.over(self.test_inputs, self.quadrature(self.test, for_test=True))
 
     @cached_property
     def test_nodes(self) -> Floats:

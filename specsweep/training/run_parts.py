@@ -18,9 +18,13 @@ from specsweep.training.course import Batches, Duration, Seeds
 from specsweep.training.estimator import Estimator
 from specsweep.training.losses import Loss
 from specsweep.training.optimisers.stepping import FirstOrder, Optimiser
-from specsweep.training.quadrature import Nodes, nodes_for
+from specsweep.training.rule_kinds import RuleKind, kinds_that_pay
 from specsweep.training.schedules import Schedule
 from specsweep.training.starts import Start
+
+# What a run of the default length spends on each point. Its own epochs cannot decide on a rule,
+# or a run that was continued would differ from one that started over.
+_USUAL_GRADIENTS, _USUAL_TEST_GRADIENTS = 5000, 300
 
 
 @lru_cache(maxsize=64)
@@ -92,11 +96,16 @@ class Parts:
         if self.estimator.shots and not bases_of(circuit.measured):
             yield Problem("have nothing to measure in a constant observable", "shots")
 
-    def kinds_of_rule(self, band: Band, length: float, points: int) -> tuple[Nodes, ...]:
-        """The ways to take the loss over these points exactly at fewer nodes, the best first."""
-        if self.loss.is_quadratic and self.engine.takes_shortcuts and self.data.n_features == 1:
-            return nodes_for(band, length, points, self.engine.precision)
-        return ()
+    def rule_kinds(
+        self, band: Band, length: float, points: int, *, for_test: bool = False
+    ) -> tuple[RuleKind, ...]:
+        """The ways to take the loss over some points exactly at fewer nodes, the best first."""
+        is_exact = self.loss.is_quadratic and self.data.n_features == 1
+        if not (is_exact and self.engine.takes_shortcuts):
+            return ()
+        gradients = _USUAL_TEST_GRADIENTS if for_test else _USUAL_GRADIENTS
+        seconds = gradients * self.model.size.seconds_a_point
+        return kinds_that_pay(band, length, points, self.engine.precision, seconds)
 
     @property
     def can_share_a_batch(self) -> bool:

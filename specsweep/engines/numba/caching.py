@@ -20,7 +20,7 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
     # Numba watches only the file that defines a function, and not those of the routines that it
     # calls. It names its cache files after the function, so the name carries all of them.
     named = FunctionType(function.__code__, function.__globals__)
-    named.__qualname__ = f"{function.__name__}_{source_hash(Path(__file__).parent)}"
+    named.__qualname__ = f"{function.__name__}_{source_hash(Path(__file__).parents[1])}"
     try:
         return numba.njit(named, cache=True, **options)
     except RuntimeError:  # no folder can be written, so each process compiles for itself

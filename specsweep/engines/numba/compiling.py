@@ -48,17 +48,20 @@ class OnKernel(Compiling):
         """A kernel, and the arguments that come before those which `kernel.evaluate` ends with."""
         raise NotImplementedError
 
-    def epochs(self, update: Any, n_moments: int, options: tuple[float, ...]) -> Epochs:
+    def epochs(
+        self, update: Any, n_moments: int, options: tuple[float, ...], *, rescaled: bool
+    ) -> Epochs:
         kernel, program = self._gradient_kernel()
         state_type = numba.types.UniTuple(VECTOR, 1 + n_moments)
         types = numba.typeof(program), state_type, numba.typeof(options)
         epochs = epochs_for(kernel, self.compile(update), *types)
+        count = self._n_parameters + (2 if rescaled else 0)
 
         def take(state: Any, by_point: Any, size: int, first_step: int, rates: Floats) -> Any:
             (points, *weights), shape = by_point, by_point[0].shape[:2]
             by_point = dense(points, *shape, self._n_features), *(dense(w, *shape) for w in weights)
-            state = tuple(dense(each, self._n_parameters) for each in state)
+            state = tuple(dense(each, count) for each in state)
             rates = dense(rates, len(rates), -(-shape[1] // size))
-            return epochs(program, state, options, by_point, size, first_step, rates)
+            return epochs(program, state, options, by_point, rescaled, size, first_step, rates)
 
         return take

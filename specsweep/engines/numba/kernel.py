@@ -116,7 +116,7 @@ def _prepare(packed: Packed, scratch: Scratch, parameters: Floats) -> None:
     for index in range(n_passes):
         n_rotations, first = packed.passes[index, ROTATIONS], packed.passes[index, SLOT]
         scratch.scales[index] = 1.0
-        if n_rotations == MIX:
+        if not n_rotations:  # a mix
             for slot in range(first, first + dim):
                 cos[np.uintp(slot)] *= scale
                 sin[np.uintp(slot)] *= scale
