@@ -5,9 +5,11 @@ python benchmarks/diagnostics.py PYTHON_WITH_QML_ESSENTIALS
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from peers import launch
@@ -37,7 +39,8 @@ for qubits, layers, number in CIRCUITS:
     for name, peer in json.loads(printed.splitlines()[-1]).items():
         options = {"pairs" if name == "expressibility" else "samples": SAMPLES}
         measure = getattr(specsweep, name)
-        seconds, rows = [timed(lambda: measure(settings, **options)) for _ in range(2)][1]  # noqa: B023
+        (_, rows), *warm = (timed(partial(measure, settings, **options)) for _ in range(6))
+        seconds = statistics.median(each for each, _ in warm)
         print(
             f"| `sim{number}`, {qubits} qubits, {layers} layers | {name} | {1e3 * seconds:.1f} ms "
             f"| {1e3 * peer['seconds']:,.0f} ms | {peer['first']:.1f} s "

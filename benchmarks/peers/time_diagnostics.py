@@ -1,6 +1,7 @@
 """qml-essentials' expressibility and entangling capability: warm calls, as its docs write them."""
 
 import json
+import statistics
 import sys
 
 import jax
@@ -22,8 +23,7 @@ calls = {
 }
 found = {}
 for name, call in calls.items():
-    (first, _), (seconds, value) = (
-        timed(lambda c=call: float(jax.numpy.mean(c()))) for _ in range(2)
-    )
+    (first, value), *warm = (timed(lambda c=call: float(jax.numpy.mean(c()))) for _ in range(6))
+    seconds = statistics.median(each for each, _ in warm)
     found[name] = {"first": first, "seconds": seconds, "value": value}
 print(json.dumps(found))
