@@ -13,7 +13,7 @@ import psutil
 import pytest
 from conftest import LONGER_JOB
 from folders import assert_same_numbers
-from processes import ENDLESS, Command, is_alive, wait_until
+from processes import ENDLESS, Command, is_alive, shortened, wait_until, workers_among
 
 import specsweep
 
@@ -149,3 +149,19 @@ def test_local_mode_is_private_and_survives_a_killed_worker(job, tmp_path):
     assert_same_numbers(tmp_path / "out", tmp_path / "expected")
     assert not (tmp_path / "ray_bootstrap_config.yaml").exists()
     assert not (tmp_path / "ray_results").exists()
+
+
+@pytest.mark.ci
+def test_a_new_worker_joins_although_trials_end_sooner_than_it_starts(job, tmp_path):
+    before, seen = shortened("sweep.batching", _TRIAL_SECONDS=0.5), set()
+    with Command(tmp_path, "run", job, "seeds=1000", "--workers", 2, before=before) as command:
+
+        def workers_that_trained():
+            seen.update(workers_among(command.descendants(), "epoch"))
+            return len(seen)
+
+        wait_until(lambda: workers_that_trained() == 2, seconds=60)
+        next(iter(seen)).kill()
+        wait_until(lambda: workers_that_trained() == 3, seconds=30)
+        started = command.descendants()
+    assert_all_end(started)

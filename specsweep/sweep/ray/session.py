@@ -91,6 +91,7 @@ def _start_private(scratch: Path, workers: int) -> str:
     }
     if not has_gpu_support():  # else a worker must first tell JAX whether it has the GPU
         for_ray["RAY_enable_worker_prestart"] = "1"
+        for_ray["RAY_num_workers_soft_limit"] = str(workers)  # or Ray ends them as idle
         for_ray["RAY_preload_python_modules"] = "specsweep.sweep.ray.preloading"
     # Ray would wait for its dashboard before it started the first worker.
     start_dashboard, postponed = Node.start_api_server, []

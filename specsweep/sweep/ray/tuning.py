@@ -9,6 +9,7 @@ import ray
 from ray import tune
 from ray.air.execution._internal import actor_manager
 from ray.tune.execution import class_cache
+from ray.tune.execution.tune_controller import TuneController
 from ray.tune.search import Searcher
 
 from specsweep.sweep.batching import Bundle, batches
@@ -18,6 +19,7 @@ from specsweep.sweep.planning import Work
 from specsweep.sweep.ray.deaths import DeathAwareEvents
 from specsweep.sweep.ray.dispatch import Dispatcher
 from specsweep.sweep.ray.gpus import Gpus
+from specsweep.sweep.ray.reuse import reuse_sparing_starters
 from specsweep.sweep.ray.session import Session, environment, replaced
 from specsweep.sweep.ray.watchdog import watching_ray
 from specsweep.sweep.ray.worker import SpecsweepWorker
@@ -149,6 +151,7 @@ def _fit(
     with (
         environment(settings),
         _silenced("ray.tune"),
+        replaced(TuneController, "_maybe_reuse_cached_actor", reuse_sparing_starters),
         replaced(actor_manager, "RayEventManager", DeathAwareEvents),
         # Workers need none of these, and with any, Tune could not use one that is already running.
         replaced(class_cache, "DEFAULT_ENV_VARS", {}),
